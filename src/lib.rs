@@ -1,0 +1,11 @@
+//! The inside of `codelite-tui`. It is a library only so that tests, benchmarks and fuzzers can reach it.
+
+pub mod config;
+pub mod protocol;
+pub mod provider;
+pub mod safety;
+pub mod store;
+pub mod strings;
+pub mod text;
+pub mod tui;
+pub mod workspace;
