@@ -1,6 +1,7 @@
 //! The inside of `codelite-tui`. It is a library only so that tests, benchmarks and fuzzers can reach it.
 
 pub mod config;
+pub mod extend;
 pub mod protocol;
 pub mod provider;
 pub mod safety;
