@@ -1,0 +1,5 @@
+//! What the stories share.
+
+#![allow(dead_code)]
+
+pub mod model;
