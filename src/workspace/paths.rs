@@ -1,0 +1,90 @@
+//! From a path as someone wrote it to the file that it really means.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use crate::config::Settings;
+
+const MAX_LINKS: u32 = 40;
+
+/// Follows every symlink, dangling ones too, since writing to one creates its target. The path need not exist.
+pub fn resolve(base: &Path, path: &Path) -> io::Result<PathBuf> {
+    follow(base.to_owned(), path, &mut 0, &mut |_, _| None)
+}
+
+pub struct Located {
+    pub path: PathBuf,
+    /// A space that the model put between Chinese and Latin characters was ignored.
+    pub respelled: bool,
+}
+
+/// Like [`resolve`], for a path from the model or the user.
+pub fn locate(settings: &Settings, written: &Path) -> io::Result<Located> {
+    let (base, path) = match (written.strip_prefix("~"), &settings.dirs.home) {
+        (Ok(rest), Some(home)) => (resolve(settings.root(), home)?, rest),
+        _ => (settings.root().clone(), written),
+    };
+    let mut respelled = false;
+    let path =
+        follow(base, path, &mut 0, &mut |folder, name| existing_twin(folder, name).inspect(|_| respelled = true))?;
+    Ok(Located { path, respelled })
+}
+
+/// Relative to the working folder where it is inside.
+pub fn display(settings: &Settings, path: &Path) -> String {
+    match path.strip_prefix(settings.root()) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+        Ok(inside) => inside.display().to_string(),
+        Err(_) => path.display().to_string(),
+    }
+}
+
+fn follow(
+    mut resolved: PathBuf,
+    path: &Path,
+    links: &mut u32,
+    when_missing: &mut dyn FnMut(&Path, &OsStr) -> Option<PathBuf>,
+) -> io::Result<PathBuf> {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = resolved.pop(),
+            Component::Prefix(_) | Component::RootDir => resolved.push(component),
+            Component::Normal(name) => {
+                let mut next = resolved.join(name);
+                if next.symlink_metadata().is_err() {
+                    next = when_missing(&resolved, name).unwrap_or(next);
+                }
+                resolved = match next.read_link() {
+                    Ok(_) if *links >= MAX_LINKS => return Err(io::Error::other("too many levels of symbolic links")),
+                    Ok(target) => {
+                        *links += 1;
+                        follow(resolved, &target, links, &mut |_, _| None)?
+                    }
+                    Err(_) => next,
+                };
+            }
+        }
+    }
+    Ok(resolved)
+}
+
+/// The one entry of `folder` whose name differs from `name` only by spaces next to Chinese characters.
+fn existing_twin(folder: &Path, name: &OsStr) -> Option<PathBuf> {
+    let name = name.to_str()?;
+    let wanted = without_script_spaces(name);
+    if wanted == name {
+        return None;
+    }
+    let entries = folder.read_dir().ok()?.flatten();
+    let mut twins = entries.filter(|entry| without_script_spaces(&entry.file_name().to_string_lossy()) == wanted);
+    twins.next().filter(|_| twins.next().is_none()).map(|entry| entry.path())
+}
+
+fn without_script_spaces(name: &str) -> String {
+    let chars: Vec<char> = name.chars().collect();
+    let between_scripts =
+        |at: usize| at > 0 && chars.get(at + 1).is_some_and(|next| next.is_ascii() != chars[at - 1].is_ascii());
+    chars.iter().enumerate().filter(|&(at, &c)| c != ' ' || !between_scripts(at)).map(|(_, c)| c).collect()
+}

@@ -1,0 +1,118 @@
+//! Child processes that cannot take the terminal, see no model key and never outlive us.
+
+use std::io;
+use std::process::{Command, ExitStatus};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+use crate::config::Settings;
+
+/// Dropping it kills the child and all that the child started.
+pub struct Child {
+    pub stdin: Option<ChildStdin>,
+    pub stdout: Option<ChildStdout>,
+    pub stderr: Option<ChildStderr>,
+    group: Box<dyn ChildWrapper>,
+    session: u32,
+    may_have_strays: bool,
+}
+
+impl Child {
+    pub fn spawn(mut command: Command, settings: &Settings) -> io::Result<Self> {
+        for variable in settings.model.key_variables() {
+            // One that is set on the command itself is the user's own choice, as for an MCP server.
+            if !command.get_envs().any(|(name, _)| name == variable.as_str()) {
+                command.env_remove(variable);
+            }
+        }
+        command.current_dir(settings.root());
+        let mut command = CommandWrap::from(tokio::process::Command::from(command));
+        platform::isolate(&mut command);
+        let mut group = command.spawn()?;
+        let session = group.id().ok_or(io::ErrorKind::NotFound)?;
+        platform::tell_reaper("watch", session);
+        let (stdin, stdout, stderr) = (group.stdin().take(), group.stdout().take(), group.stderr().take());
+        Ok(Self { stdin, stdout, stderr, group, session, may_have_strays: true })
+    }
+
+    /// Waits for the child itself, not for what it left running.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.group.inner_mut().wait().await
+    }
+
+    /// For a child that is known to have left nothing behind: it saves the search for strays.
+    pub fn release(mut self) {
+        self.may_have_strays = false;
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        let _ = self.group.start_kill();
+        platform::tell_reaper(if self.may_have_strays { "sweep" } else { "forget" }, self.session);
+    }
+}
+
+/// The exit code as a shell would report it.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(-1)
+}
+
+/// One pipe for both stdout and stderr, so that their lines stay in order.
+pub fn merge_output(command: &mut Command) -> io::Result<ChildStdout> {
+    let (reader, writer) = io::pipe()?;
+    command.stdout(writer.try_clone()?).stderr(writer);
+    ChildStdout::from_std(platform::PipeEnd::from(reader).into())
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::io::Write;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command, Stdio};
+    use std::sync::LazyLock;
+
+    use process_wrap::tokio::{CommandWrap, ProcessSession};
+
+    pub type PipeEnd = std::os::fd::OwnedFd;
+
+    pub fn isolate(command: &mut CommandWrap) {
+        // Started first, so that no child exists without it.
+        LazyLock::force(&REAPER);
+        command.wrap(ProcessSession);
+    }
+
+    /// Only another process can clean up after `kill -9`.
+    static REAPER: LazyLock<Option<Child>> = LazyLock::new(|| {
+        let mut reaper = Command::new("bash");
+        reaper.args(["--norc", "-c", include_str!("../../assets/reaper.sh"), "codelite-reaper"]);
+        reaper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir("/");
+        reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        reaper.spawn().inspect_err(|error| tracing::warn!(%error, "the reaper did not start")).ok()
+    });
+
+    pub fn tell_reaper(verb: &str, session: u32) {
+        if let Some(mut pipe) = REAPER.as_ref().and_then(|reaper| reaper.stdin.as_ref()) {
+            let _ = pipe.write_all(format!("{verb} {session}\n").as_bytes());
+        }
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use process_wrap::tokio::{CommandWrap, JobObject, KillOnDrop};
+
+    pub type PipeEnd = std::os::windows::io::OwnedHandle;
+
+    pub fn isolate(command: &mut CommandWrap) {
+        command.wrap(KillOnDrop).wrap(JobObject);
+    }
+
+    /// The job object closes with us, which ends its processes.
+    pub fn tell_reaper(_verb: &str, _session: u32) {}
+}
