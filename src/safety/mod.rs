@@ -1,13 +1,22 @@
 //! Effect, mode and rules give one verdict with a reason.
 
+mod analysis;
+mod commands;
+mod consequences;
+mod git;
+mod places;
+mod policy;
+mod rules;
 pub mod sandbox;
+mod shell;
+mod table;
 
 use std::ops::Range;
-use std::path::PathBuf;
 
-use crate::config::Settings;
-use crate::protocol::{Access, Effect, Mode, Risk, SandboxKind};
-use crate::workspace::checkpoint::{Checkpoints, Cover};
+pub use consequences::consequences;
+pub use policy::Policy;
+
+use crate::protocol::{Access, Risk};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
@@ -31,40 +40,31 @@ pub struct Verdict {
     pub read_only: bool,
     /// [`consequences`] has something to say about it.
     pub has_consequences: bool,
+    /// What undo does not cover and the sandbox must hold read-only, also once the command is approved.
+    pub protected: Vec<std::path::PathBuf>,
 }
 
-pub struct Policy {}
-
-impl Policy {
-    /// `readable`: further folders that may be read without asking, such as skills and saved output. Does no I/O.
-    pub fn new(_settings: &Settings, _readable: Vec<PathBuf>) -> Self {
-        Self {}
+impl Verdict {
+    fn allow(reason: impl Into<String>) -> Self {
+        Self {
+            decision: Decision::Allow,
+            risk: Risk::Safe,
+            reason: reason.into(),
+            risky_part: None,
+            access: Access::Workspace,
+            rule: None,
+            read_only: false,
+            has_consequences: false,
+            protected: Vec::new(),
+        }
     }
 
-    /// `cover` is called only when the verdict depends on what undo could restore. May block briefly.
-    pub fn judge(&self, _effect: &Effect, _mode: Mode, _sandbox: SandboxKind, _cover: &dyn Fn() -> Cover) -> Verdict {
-        todo!()
+    /// The same call, asked about for a reason that no rule can settle.
+    fn asking(self, reason: impl Into<String>) -> Self {
+        Self { decision: Decision::Ask, risk: self.risk.max(Risk::Confirm), reason: reason.into(), rule: None, ..self }
     }
 
-    pub fn saved_rules(&self) -> anyhow::Result<Vec<String>> {
-        todo!()
+    fn denied(self, reason: impl Into<String>) -> Self {
+        Self { decision: Decision::Deny, ..self.asking(reason) }
     }
-
-    pub fn save_rule(&self, _rule: &str) -> anyhow::Result<()> {
-        todo!()
-    }
-
-    pub fn remove_rule(&self, _rule: &str) -> anyhow::Result<()> {
-        todo!()
-    }
-}
-
-/// What a destructive command would remove, worked out without running it. Blocks until done or `stopped`.
-pub fn consequences(
-    _script: &str,
-    _settings: &Settings,
-    _store: &Checkpoints,
-    _stopped: &dyn Fn() -> bool,
-) -> Vec<String> {
-    Vec::new()
 }

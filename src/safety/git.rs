@@ -1,0 +1,89 @@
+//! Asks git about a repository, without running any program that the repository names.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::places::Places;
+use super::table::TABLE;
+
+const MAX_SUBMODULE_DEPTH: usize = 4;
+
+/// Turns off the programs that git would start merely to look at a repository.
+pub fn disarm(command: &mut Command) {
+    let settings = [("core.fsmonitor", "false"), ("core.hooksPath", "/dev/null")];
+    let inherited: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
+    for (index, (key, value)) in (inherited..).zip(settings) {
+        command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
+    }
+    command.env("GIT_CONFIG_COUNT", (inherited + settings.len()).to_string());
+    command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
+}
+
+pub struct Git {
+    program: PathBuf,
+    folder: PathBuf,
+}
+
+impl Git {
+    pub fn new(places: &Places, folder: &Path) -> Option<Self> {
+        Some(Self { program: places.trusted_program("git")?, folder: folder.to_owned() })
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.folder).env("LC_ALL", "C").stdin(Stdio::null()).args(arguments);
+        command
+    }
+
+    /// What git prints, split at `separator`. `None` if it fails.
+    pub fn list(&self, arguments: &[&str], separator: char) -> Option<Vec<String>> {
+        let mut command = self.command(&["-c", "core.quotePath=false"]);
+        disarm(command.args(arguments));
+        records(command, separator)
+    }
+
+    pub fn top(&self) -> Option<PathBuf> {
+        self.list(&["rev-parse", "--show-toplevel"], '\n')?.pop().map(PathBuf::from)
+    }
+
+    /// Whether the configuration of the repository or of a submodule may name a program. In doubt, it does.
+    pub fn is_configured_to_run_programs(&self) -> bool {
+        self.any_repository(0, &Self::has_active_settings)
+    }
+
+    /// Like [`Self::is_configured_to_run_programs`], and also counts hooks.
+    pub fn may_run_programs(&self) -> bool {
+        self.any_repository(0, &|git| git.has_active_settings() || git.has_hooks())
+    }
+
+    fn any_repository(&self, depth: usize, test: &dyn Fn(&Self) -> bool) -> bool {
+        if depth > MAX_SUBMODULE_DEPTH || test(self) {
+            return true;
+        }
+        let index = self.list(&["ls-files", "-z", "--stage", ":/"], '\0').unwrap_or_default();
+        let submodules = index.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
+        submodules
+            .map(|(_, path)| Self { program: self.program.clone(), folder: self.folder.join(path) })
+            .any(|submodule| submodule.folder.join(".git").exists() && submodule.any_repository(depth + 1, test))
+    }
+
+    fn has_active_settings(&self) -> bool {
+        let Some(settings) = records(self.command(&["config", "--list", "--show-scope", "--name-only", "-z"]), '\0')
+        else {
+            return true;
+        };
+        let mut own = settings.chunks_exact(2).filter(|pair| matches!(pair[0].as_str(), "local" | "worktree"));
+        own.any(|pair| !TABLE.inert_git_settings.is_match(&pair[1]))
+    }
+
+    fn has_hooks(&self) -> bool {
+        let folder = records(self.command(&["rev-parse", "--git-path", "hooks"]), '\n').and_then(|mut all| all.pop());
+        let hooks = folder.and_then(|folder| self.folder.join(folder).read_dir().ok());
+        hooks.into_iter().flatten().flatten().any(|hook| hook.path().extension().is_none_or(|end| end != "sample"))
+    }
+}
+
+fn records(mut command: Command, separator: char) -> Option<Vec<String>> {
+    let output = command.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).split_terminator(separator).map(str::to_owned).collect())
+}
