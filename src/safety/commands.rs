@@ -112,7 +112,8 @@ impl<'a> Case<'a> {
         // The whole line shares one sandbox, so once that is opened every part needs consent.
         let confined = self.access == Access::Workspace;
         let open: Vec<_> = findings.iter().filter(|finding| finding.level >= Level::Confirm || !confined).collect();
-        let worst = open.iter().min_by_key(|finding| Reverse((finding.level, finding.access, !finding.reason.is_empty())));
+        let worst =
+            open.iter().min_by_key(|finding| Reverse((finding.level, finding.access, !finding.reason.is_empty())));
         let reason = match (worst, self.requested) {
             (Some(worst), _) if worst.level >= Level::Confirm => self.reasons(worst),
             (_, Access::Full) => t!("safety.wants_full").to_owned(),
@@ -184,7 +185,8 @@ impl<'a> Case<'a> {
                 if exposed.is_empty() {
                     return Verdict { protected, ..verdict };
                 }
-                let mut names: Vec<_> = exposed.iter().take(NAMED_PATHS).map(|p| self.policy.places().show(p)).collect();
+                let mut names: Vec<_> =
+                    exposed.iter().take(NAMED_PATHS).map(|p| self.policy.places().show(p)).collect();
                 names.extend((exposed.len() > NAMED_PATHS).then(|| "…".to_owned()));
                 return warn(Verdict { protected, ..verdict }, t!("safety.uncovered", paths = names.join(", ")));
             }

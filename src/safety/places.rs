@@ -1,12 +1,13 @@
 //! Where a path lies, as far as safety goes. The verdict and the sandbox share this map, so that they agree.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
 use super::table::Names;
 use crate::config::Settings;
+use crate::workspace::paths;
 
 pub static KNOWN: LazyLock<KnownPlaces> =
     LazyLock::new(|| toml::from_str(include_str!("../../assets/safety/places.toml")).expect("a valid table"));
@@ -67,7 +68,9 @@ impl Places {
             search_path: std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect(),
         };
         let home = places.home.clone();
-        places.temporary.retain(|folder| !home.as_ref().is_some_and(|home| home == folder) && folder.parent().is_some());
+        places
+            .temporary
+            .retain(|folder| !home.as_ref().is_some_and(|home| home == folder) && folder.parent().is_some());
         places
     }
 
@@ -152,24 +155,7 @@ impl Places {
     }
 }
 
-/// Follows every symlink in an absolute path, also dangling ones. What does not exist is kept as written.
+/// Follows the symlinks in an absolute path. A loop of links leads nowhere, so it is kept as written.
 pub fn resolve(path: &Path) -> PathBuf {
-    fn follow(mut resolved: PathBuf, path: &Path, links_left: &mut u32) -> PathBuf {
-        for component in path.components() {
-            match component {
-                Component::CurDir => {}
-                Component::ParentDir => _ = resolved.pop(),
-                _ => {
-                    resolved.push(component);
-                    if let (1.., Ok(target)) = (*links_left, resolved.read_link()) {
-                        *links_left -= 1;
-                        resolved.pop();
-                        resolved = follow(resolved, &target, links_left);
-                    }
-                }
-            }
-        }
-        resolved
-    }
-    follow(PathBuf::new(), path, &mut 64)
+    paths::resolve(Path::new(""), path).unwrap_or_else(|_| path.to_owned())
 }

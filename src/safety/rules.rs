@@ -77,7 +77,8 @@ impl Subject<'_> {
             let glob: PathBuf = glob.components().filter(|part| *part != std::path::Component::CurDir).collect();
             let bare = glob.iter().count() == 1;
             let path = if glob.is_absolute() { path } else { path.strip_prefix(&places.roots[0]).unwrap_or(path) };
-            let named = path.ancestors().filter_map(|path| if bare { path.file_name() } else { Some(path.as_os_str()) });
+            let named =
+                path.ancestors().filter_map(|path| if bare { path.file_name() } else { Some(path.as_os_str()) });
             named.into_iter().any(|name| wildcard_fits(&glob.to_string_lossy(), &name.to_string_lossy(), true))
         };
         match self {
@@ -99,5 +100,6 @@ impl Subject<'_> {
 
 fn wildcard_fits(pattern: &str, text: &str, is_path: bool) -> bool {
     let glob = || GlobBuilder::new(pattern).literal_separator(is_path).build();
-    pattern == text || (pattern.contains(['*', '?', '[', '{']) && glob().is_ok_and(|g| g.compile_matcher().is_match(text)))
+    pattern == text
+        || (pattern.contains(['*', '?', '[', '{']) && glob().is_ok_and(|g| g.compile_matcher().is_match(text)))
 }

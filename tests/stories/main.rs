@@ -1,1 +1,3 @@
+#[cfg(unix)]
+mod classify;
 mod support;

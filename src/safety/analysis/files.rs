@@ -60,7 +60,8 @@ impl Walker<'_> {
                     continue;
                 }
                 // Bash knows character classes, and older ones let `.*` match `..`.
-                let glob = GlobBuilder::new(part).allow_unclosed_class(true).build().ok().filter(|_| !part.contains("[:"))?;
+                let glob =
+                    GlobBuilder::new(part).allow_unclosed_class(true).build().ok().filter(|_| !part.contains("[:"))?;
                 let glob = glob.compile_matcher();
                 for parent in std::mem::take(&mut found) {
                     for entry in folder.join(&parent).read_dir().into_iter().flatten().flatten() {

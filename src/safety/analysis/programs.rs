@@ -99,7 +99,8 @@ impl Walker<'_> {
             None => self.places.is_local_program(&program.text),
         };
         let mut positions = Vec::new();
-        let mut next = usize::from(arguments.first().is_some_and(|first| name == "cargo" && first.text.starts_with('+')));
+        let mut next =
+            usize::from(arguments.first().is_some_and(|first| name == "cargo" && first.text.starts_with('+')));
         while positions.len() < 3 {
             next += first_operand(&arguments[next..], TABLE.leading_values.get(&name));
             if next == arguments.len() {
@@ -155,7 +156,8 @@ impl Walker<'_> {
             let arguments = Arguments::read(call.after_subcommands(depth), entry);
             self.applies(entry, call, &arguments).then_some((entry, depth, arguments))
         });
-        let (entry, depth, arguments) = known.unwrap_or_else(|| (&UNKNOWN, 0, Arguments::read(call.arguments, &UNKNOWN)));
+        let (entry, depth, arguments) =
+            known.unwrap_or_else(|| (&UNKNOWN, 0, Arguments::read(call.arguments, &UNKNOWN)));
         if entry.level > Level::Read {
             self.report(call, entry, depth, &arguments);
         }
@@ -201,7 +203,8 @@ impl Walker<'_> {
 
         // Run from another project, a program is there to change that project.
         let elsewhere = self.here.iter().flatten().map(|folder| resolve(folder)).find(|folder| {
-            entry.operands == Operands::Unknown && !matches!(self.places.of(folder), Place::Workspace | Place::Temporary)
+            entry.operands == Operands::Unknown
+                && !matches!(self.places.of(folder), Place::Workspace | Place::Temporary)
         });
         if let Some(folder) = elsewhere {
             let reason = t!("safety.runs_outside", path = self.places.show(&folder));
@@ -241,7 +244,9 @@ impl Walker<'_> {
             }
             // The file in `git show HEAD:.env`, `dd of=/dev/sda` or `curl -F upload=@.env`.
             match word.text.split_once([':', '=']) {
-                Some((_, path)) if call.name == "git" && entry.level == Level::Read => self.mention(&word.with_text(path)),
+                Some((_, path)) if call.name == "git" && entry.level == Level::Read => {
+                    self.mention(&word.with_text(path))
+                }
                 Some(("of", path)) if call.name == "dd" => self.write(&word.with_text(path), true),
                 other if entry.operands == Operands::Unknown => {
                     let path = other.map_or(word.text.as_str(), |(_, path)| path).trim_start_matches('@');

@@ -268,9 +268,20 @@ impl<'a> Reader<'a> {
                 return command.substitutions.push(self.statement(node, &[]));
             }
             "word" if source.contains('\n') => self.doubts.push(Statement::Unparsed(node.byte_range())),
-            "word" | "number" | "raw_string" | "ansi_c_string" | "string" | "string_content" | "concatenation"
-            | "command_name" | "simple_expansion" | "variable_name" | "special_variable_name" | "test_operator"
-            | "brace_expression" | "heredoc_content" => {}
+            "word"
+            | "number"
+            | "raw_string"
+            | "ansi_c_string"
+            | "string"
+            | "string_content"
+            | "concatenation"
+            | "command_name"
+            | "simple_expansion"
+            | "variable_name"
+            | "special_variable_name"
+            | "test_operator"
+            | "brace_expression"
+            | "heredoc_content" => {}
             "expansion" if source.get(2..source.len() - 1).is_some_and(is_plain) => {}
             // The grammar misses backticks in these two.
             "expansion" | "heredoc_body" if source.replace("\\`", "").contains('`') => {

@@ -55,7 +55,9 @@ impl Word {
                 self.at_home = true;
                 self.text.push('~');
             }
-            "word" | "number" | "test_operator" | "variable_name" if node.child_count() == 0 => self.append_bare(source),
+            "word" | "number" | "test_operator" | "variable_name" if node.child_count() == 0 => {
+                self.append_bare(source)
+            }
             _ if !node.is_named() => self.append_bare(source),
             _ => {
                 self.dynamic = true;
