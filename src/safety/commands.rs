@@ -52,6 +52,11 @@ impl<'a> Case<'a> {
         call.plain_words[0] == "git" && call.folders.iter().any(|folder| git(folder).is_none_or(|git| test(&git)))
     }
 
+    fn may_run_hooks(&self, call: &Call) -> bool {
+        let pushes = call.plain_words.get(1).is_some_and(|subcommand| subcommand == "push");
+        self.any_repository(call, Git::may_run_programs) || (pushes && self.any_repository(call, Git::may_push_to_a_folder))
+    }
+
     /// Unconfined, even `git status` runs the programs that a repository's configuration names.
     fn distrust_repositories(&mut self) {
         if self.access == Access::Workspace {
@@ -61,7 +66,7 @@ impl<'a> Case<'a> {
             let own = self.found.findings.iter().position(|finding| finding.call == Some(index));
             match own {
                 // Hooks usually run the project's own scripts, which the model can write.
-                Some(own) if self.has_sandbox() && self.any_repository(call, Git::may_run_programs) => {
+                Some(own) if self.has_sandbox() && self.may_run_hooks(call) => {
                     (self.found.findings[own].call, self.found.findings[own].rule) = (None, None);
                 }
                 None if self.any_repository(call, Git::is_configured_to_run_programs) => {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::places::Places;
+use super::places::{Places, resolve};
 use super::table::TABLE;
 
 const MAX_SUBMODULE_DEPTH: usize = 4;
@@ -78,8 +78,18 @@ impl Git {
 
     fn has_hooks(&self) -> bool {
         let folder = records(self.command(&["rev-parse", "--git-path", "hooks"]), '\n').and_then(|mut all| all.pop());
-        let hooks = folder.and_then(|folder| self.folder.join(folder).read_dir().ok());
-        hooks.into_iter().flatten().flatten().any(|hook| hook.path().extension().is_none_or(|end| end != "sample"))
+        let Some(folder) = folder.map(|folder| resolve(&self.folder.join(folder))) else { return false };
+        let is_hook = |entry: std::fs::DirEntry| entry.path().extension().is_none_or(|end| end != "sample");
+        // Among the working files, a hook can appear at any moment.
+        !folder.iter().any(|name| name == ".git") || folder.read_dir().into_iter().flatten().flatten().any(is_hook)
+    }
+
+    /// A push to a folder runs that folder's hooks.
+    pub fn may_push_to_a_folder(&self) -> bool {
+        let destinations = r"^(remote\..*(url|pushdefault)|branch\..*remote)$";
+        let settings = self.list(&["config", "-z", "--get-regexp", destinations], '\0').unwrap_or_default();
+        let mut values = settings.iter().filter_map(|setting| Some(setting.split_once('\n')?.1));
+        values.any(|value| value.starts_with(['~', '/', '.']) || value.starts_with("file:") || self.folder.join(value).exists())
     }
 }
 

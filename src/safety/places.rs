@@ -1,5 +1,6 @@
 //! Where a path lies, as far as safety goes. The verdict and the sandbox share this map, so that they agree.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -28,7 +29,9 @@ pub struct KnownPlaces {
     pub database_sockets: Names,
     pub temporary: Names,
     pub devices: Names,
-    pub caches: std::collections::BTreeMap<String, String>,
+    pub cache_variables: Names,
+    moved: BTreeMap<String, String>,
+    pub caches: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,7 +79,15 @@ impl Places {
 
     /// The paths of a table, with `~` filled in. They are not resolved.
     pub fn expand<'a>(&'a self, names: &'a Names) -> impl Iterator<Item = PathBuf> + 'a {
-        names.iter().filter_map(|name| self.expand_one(name))
+        names.iter().filter_map(|name| self.known(name))
+    }
+
+    pub fn known(&self, name: &str) -> Option<PathBuf> {
+        let moved = KNOWN.moved.iter().find_map(|(folder, variable)| {
+            let rest = Path::new(name).strip_prefix(folder).ok()?;
+            Some(PathBuf::from(std::env::var_os(variable)?).join(rest)).filter(|path| path.is_absolute())
+        });
+        moved.or_else(|| self.expand_one(name))
     }
 
     pub fn expand_one(&self, name: &str) -> Option<PathBuf> {

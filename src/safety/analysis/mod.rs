@@ -50,6 +50,8 @@ pub struct Call {
     pub folders: Folders,
     pub arguments: Arguments,
     pub loses: Option<Loss>,
+    /// The paths among its arguments that it changes.
+    pub targets: Vec<PathBuf>,
 }
 
 /// Where the shell may be, as `cd` spells it. `None` is a folder that we cannot tell.

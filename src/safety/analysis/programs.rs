@@ -118,6 +118,7 @@ impl Walker<'_> {
             folders: self.here.clone(),
             arguments: Arguments::default(),
             loses: None,
+            targets: Vec::new(),
         });
         if TABLE.downloaders.has(&call.name) {
             self.downloads.push(call.index);
@@ -161,9 +162,11 @@ impl Walker<'_> {
         if entry.level > Level::Read {
             self.report(call, entry, depth, &arguments);
         }
+        let earlier_writes = self.found.writes.len();
         self.operands(call, entry, &arguments);
         let recorded = &mut self.found.calls[call.index];
         (recorded.arguments, recorded.loses) = (arguments, entry.loses);
+        recorded.targets = self.found.writes[earlier_writes..].iter().map(|(path, _)| path.clone()).collect();
     }
 
     fn applies(&self, entry: &Entry, call: &Invocation, arguments: &Arguments) -> bool {

@@ -1,0 +1,169 @@
+//! Puts back what a back end cannot hold read-only. Under Landlock that is all of `.git` and `.codelite`; under the
+//! others, only those that are missing or are links, since there is nothing to mount on.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::repository::Repository;
+use super::rescue::Rescue;
+use super::snapshot::{Snapshot, set_aside};
+use crate::safety::git::Git;
+use crate::safety::places::Places;
+use crate::t;
+
+/// What, in a git folder, can make the user's own git run a program.
+const GIT_CONTROLS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
+
+/// Shared by all commands, since a background job outlasts others.
+pub struct Watch {
+    places: Arc<Places>,
+    store: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// How many confined commands are running.
+    running: usize,
+    repositories: Vec<Repository>,
+    can_hold: bool,
+    saved: Vec<(PathBuf, Snapshot)>,
+    /// Workspace folders that have no repository.
+    unversioned: Vec<PathBuf>,
+    rescues: HashMap<PathBuf, Rescue>,
+}
+
+/// Lives as long as the command.
+#[derive(Default)]
+pub struct Guard {
+    watch: Option<Arc<Watch>>,
+    confined: bool,
+    notes: Vec<String>,
+}
+
+impl Guard {
+    /// Puts back what the sandbox could not protect, and says what that was. May block.
+    pub fn finish(mut self) -> Vec<String> {
+        self.settle();
+        std::mem::take(&mut self.notes)
+    }
+
+    fn settle(&mut self) {
+        let Some(watch) = self.watch.take() else { return };
+        let mut state = watch.state();
+        if self.confined {
+            self.notes.extend(watch.put_back(&mut state));
+            state.running -= 1;
+        } else if state.running > 0 {
+            // The user approved what this command did, so it is the state to keep from here on.
+            state.repositories.iter_mut().for_each(|known| *known = Repository::at(known.working_folder()));
+            self.notes.extend(watch.save(&mut state).err().map(|error| error.to_string()));
+        }
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        self.settle();
+    }
+}
+
+impl Watch {
+    pub fn new(places: Arc<Places>, store: PathBuf) -> Self {
+        Self { places, store, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For a command outside the sandbox. It must not run a hook that a background job has planted.
+    pub fn trust(self: &Arc<Self>) -> Guard {
+        let notes = self.put_back(&mut self.state());
+        Guard { watch: Some(self.clone()), confined: false, notes }
+    }
+
+    /// For a confined command. `can_hold`: the back end keeps what exists read-only.
+    pub fn distrust(self: &Arc<Self>, repositories: Vec<Repository>, can_hold: bool) -> io::Result<Guard> {
+        let mut state = self.state();
+        let notes = self.put_back(&mut state);
+        state.repositories = repositories.iter().map(|known| Repository::at(known.working_folder())).collect();
+        state.can_hold = can_hold;
+        self.save(&mut state)?;
+        state.running += 1;
+        Ok(Guard { watch: Some(self.clone()), confined: true, notes })
+    }
+
+    fn save(&self, state: &mut State) -> io::Result<()> {
+        let mut paths: Vec<_> = self.places.roots.iter().map(|root| root.join(".codelite")).collect();
+        let mut rescues = HashMap::new();
+        state.unversioned.clear();
+        for repository in state.repositories.iter().filter(|known| self.places.in_workspace(&known.entry)) {
+            match repository.entry.symlink_metadata() {
+                Ok(entry) if entry.is_dir() => {}
+                Ok(_) => paths.push(repository.entry.clone()),
+                Err(_) => state.unversioned.push(repository.working_folder().to_owned()),
+            }
+            for folder in repository.folders.iter().filter(|_| !state.can_hold) {
+                if self.places.in_workspace(folder) {
+                    let mut rescue = state.rescues.remove(folder).unwrap_or_else(|| Rescue::new(folder, &self.store));
+                    rescue.update()?;
+                    rescues.insert(folder.clone(), rescue);
+                }
+                paths.extend(GIT_CONTROLS.map(|name| folder.join(name)));
+            }
+        }
+        paths.retain(|path| !state.can_hold || path.is_symlink() || !path.exists());
+        state.saved = paths.into_iter().map(|path| (Snapshot::of(&path), path)).map(|(copy, path)| (path, copy)).collect();
+        state.rescues = rescues;
+        Ok(())
+    }
+
+    fn put_back(&self, state: &mut State) -> Vec<String> {
+        if state.running == 0 {
+            return Vec::new();
+        }
+        let kept_in = self.store.join("put-back").join(jiff::Timestamp::now().as_nanosecond().to_string());
+        let aside = |path: &Path| {
+            let inside = self.places.roots.iter().find_map(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+            kept_in.join(inside.iter().skip(usize::from(inside.has_root())).collect::<PathBuf>())
+        };
+        let (mut notes, mut changed, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+        // Outer folders first: a submodule's lies inside its parent's.
+        let mut rescues: Vec<_> = state.rescues.iter_mut().collect();
+        rescues.sort_by_key(|(folder, _)| *folder);
+        for (folder, rescue) in rescues {
+            match rescue.recover(&aside(folder)) {
+                Ok(recovered) => notes.extend(recovered.then(|| t!("safety.recovered", path = self.places.show(folder)))),
+                Err(error) => failures.push((folder.clone(), error)),
+            }
+        }
+        for (path, saved) in &state.saved {
+            failures.extend(saved.put_back(path, &aside(path), &mut changed).err().map(|error| (path.clone(), error)));
+        }
+        for path in state.unversioned.iter().flat_map(|folder| self.controls_of_new_repository(folder)) {
+            failures.extend(set_aside(&path, &aside(&path)).err().map(|error| (path.clone(), error)));
+            changed.push(path);
+        }
+        if !changed.is_empty() {
+            let paths: Vec<_> = changed.iter().take(10).map(|path| self.places.show(path)).collect();
+            notes.push(t!("safety.put_back", paths = paths.join(", "), folder = kept_in.display()));
+        }
+        let failed = |(path, error): (PathBuf, _)| t!("safety.put_back_failed", path = self.places.show(&path), error = error);
+        notes.extend(failures.into_iter().map(failed));
+        notes
+    }
+
+    /// `cargo init` may create a repository, but not one that runs programs.
+    fn controls_of_new_repository(&self, folder: &Path) -> Vec<PathBuf> {
+        let entry = folder.join(".git");
+        match entry.symlink_metadata() {
+            Err(_) => Vec::new(),
+            Ok(metadata) if !metadata.is_dir() => vec![entry],
+            Ok(_) if Git::new(&self.places, folder).is_some_and(|git| !git.may_run_programs()) => Vec::new(),
+            Ok(_) => GIT_CONTROLS.iter().map(|name| entry.join(name)).filter(|p| p.symlink_metadata().is_ok()).collect(),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Which files hold secrets, and the blanking of secret values.
+
+mod redactor;
+mod scan;
+mod values;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+pub use redactor::{MARKER, Redactor};
+use scan::Scan;
+use serde::Deserialize;
+pub use values::holds_credential;
+
+use crate::config::{ModelSettings, Settings};
+
+/// `assets/safety/secrets.toml`, where each field is explained.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    files: Vec<String>,
+    paths: Vec<String>,
+    folders: Vec<String>,
+    public_parts: Vec<String>,
+    secret_words: Vec<String>,
+    plain_words: Vec<String>,
+    placeholders: Vec<String>,
+}
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| toml::from_str(include_str!("../../../assets/safety/secrets.toml")).expect("a valid table"));
+
+/// `pattern` has at most one `*`. Searches ask this of every file, so it allocates nothing.
+fn fits(pattern: &str, text: &[u8]) -> bool {
+    let (start, end) = match pattern.split_once('*') {
+        Some((start, end)) if text.len() >= start.len() + end.len() => (start.as_bytes(), end.as_bytes()),
+        _ => return text.eq_ignore_ascii_case(pattern.as_bytes()),
+    };
+    text[..start.len()].eq_ignore_ascii_case(start) && text[text.len() - end.len()..].eq_ignore_ascii_case(end)
+}
+
+/// Judged by the path alone: `.env`, private keys, credential stores; not `.env.example`.
+pub fn is_secret_file(path: &Path) -> bool {
+    let Some(name) = path.file_name().map(|name| name.as_encoded_bytes()) else { return false };
+    let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+    let in_hidden_folder = || {
+        TABLE.folders.iter().any(|known| folder == known.as_str()) || TABLE.paths.iter().any(|end| path.ends_with(end))
+    };
+    let is_public = |part: &[u8]| TABLE.public_parts.iter().any(|public| fits(public, part));
+    let may_be_hidden = folder.as_encoded_bytes().starts_with(b".") || folder.len() <= "gcloud".len();
+    (TABLE.files.iter().any(|pattern| fits(pattern, name)) || (may_be_hidden && in_hidden_folder()))
+        && !name.split(|byte| b".-_".contains(byte)).any(is_public)
+}
+
+pub struct Secrets {
+    model: ModelSettings,
+    keys: OnceLock<(Vec<String>, Redactor)>,
+    found: Mutex<Found>,
+}
+
+struct Found {
+    scan: Scan,
+    /// A value stays secret when its file is moved or removed.
+    values: BTreeSet<String>,
+    redactor: Option<Redactor>,
+}
+
+impl Secrets {
+    /// Does no I/O.
+    pub fn new(settings: &Settings) -> Self {
+        let found = Found { scan: Scan::new(&settings.roots), values: BTreeSet::new(), redactor: None };
+        Self { model: settings.model.clone(), keys: OnceLock::new(), found: Mutex::new(found) }
+    }
+
+    fn model_keys(&self) -> &(Vec<String>, Redactor) {
+        self.keys.get_or_init(|| {
+            let from_environment = self.model.key_variables().into_iter().filter_map(|name| std::env::var(name).ok());
+            let keys = from_environment.chain(self.model.saved_keys.values().cloned());
+            let keys: Vec<_> = keys.map(|key| key.trim().to_owned()).filter(|key| values::is_long(key)).collect();
+            let redactor = Redactor::new(keys.iter().cloned().collect());
+            (keys, redactor)
+        })
+    }
+
+    /// Blanks model keys only. For all that is saved or logged, and for files that the user let the model read.
+    pub fn keys(&self) -> Redactor {
+        self.model_keys().1.clone()
+    }
+
+    /// Blanks model keys, secret-named variables and the values in the workspace's secret files. Runs for every
+    /// command, so it is quick when nothing has changed. May block.
+    pub fn all(&self) -> Redactor {
+        let found = &mut *self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = found.values.len();
+        if found.redactor.is_none() {
+            found.values.extend(values::in_environment().chain(self.model_keys().0.iter().cloned()));
+        }
+        found.values.extend(found.scan.changed_files().iter().flat_map(|file| values::in_file(file)));
+        found.redactor.take_if(|_| found.values.len() != known);
+        found.redactor.get_or_insert_with(|| Redactor::new(found.values.clone())).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secret_files_are_told_by_their_path() {
+        let secret = ".env a/.env.local .ENV prod.env id_rsa tls/server.key .npmrc /h/.ssh/work /h/.config/gh/hosts.yml";
+        let plain = ".env.example .env.local.sample id_rsa.pub src/env.rs secrets.rs environment.yml config cacert.pem";
+        assert_eq!(secret.split(' ').find(|path| !is_secret_file(Path::new(path))), None);
+        assert_eq!(plain.split(' ').find(|path| is_secret_file(Path::new(path))), None);
+    }
+}
