@@ -54,7 +54,8 @@ impl<'a> Case<'a> {
 
     fn may_run_hooks(&self, call: &Call) -> bool {
         let pushes = call.plain_words.get(1).is_some_and(|subcommand| subcommand == "push");
-        self.any_repository(call, Git::may_run_programs) || (pushes && self.any_repository(call, Git::may_push_to_a_folder))
+        self.any_repository(call, Git::may_run_programs)
+            || (pushes && self.any_repository(call, Git::may_push_to_a_folder))
     }
 
     /// Unconfined, even `git status` runs the programs that a repository's configuration names.

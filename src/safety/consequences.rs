@@ -10,7 +10,7 @@ use super::table::Loss;
 use crate::config::Settings;
 use crate::t;
 use crate::text::byte_size;
-use crate::workspace::checkpoint::{Checkpoints, is_regenerated};
+use crate::workspace::checkpoint::Checkpoints;
 
 const MAX_NAMES: usize = 20;
 const MAX_FILES: usize = 500_000;
@@ -48,7 +48,8 @@ impl Count<'_> {
         let known = arguments.operands.iter().all(|word| !word.dynamic).then_some(());
         let operands: Vec<_> = arguments.operands.iter().map(|word| word.text.as_str()).collect();
         if call.loses == Some(Loss::Operands) {
-            let recursive = ["-r", "-R", "--recursive"].iter().any(|flag| arguments.has(flag)) || call.words[0] == "rimraf";
+            let recursive =
+                ["-r", "-R", "--recursive"].iter().any(|flag| arguments.has(flag)) || call.words[0] == "rimraf";
             for target in call.targets.iter().filter(|target| recursive || !target.is_dir() || target.is_symlink()) {
                 self.add(target);
             }
@@ -60,14 +61,16 @@ impl Count<'_> {
             Loss::Untracked => (folder.to_owned(), cleaned(&git, call, &operands)?),
             Loss::AllChanges => {
                 let target = operands.first().filter(|_| call.plain_words[1] == "reset");
-                let left = target.and_then(|target| git.list(&["rev-list", "--count", &format!("{target}..HEAD")], '\n'));
+                let left =
+                    target.and_then(|target| git.list(&["rev-list", "--count", &format!("{target}..HEAD")], '\n'));
                 let left = left.and_then(|mut lines| lines.pop()).filter(|count| count != "0");
                 self.notes.extend(left.map(|count| t!("safety.commits_left", count = count)));
                 (git.top()?, changed(&git, &[], true)?)
             }
             _ => {
                 let (revisions, paths) = operands.split_at(arguments.separator.unwrap_or(0));
-                let staged_too = !revisions.is_empty() || ["--staged", "-S", "--source", "-s"].iter().any(|f| arguments.has(f));
+                let staged_too =
+                    !revisions.is_empty() || ["--staged", "-S", "--source", "-s"].iter().any(|f| arguments.has(f));
                 (git.top()?, changed(&git, paths, staged_too)?)
             }
         };
@@ -172,5 +175,11 @@ fn cleaned(git: &Git, call: &Call, paths: &[&str]) -> Option<Vec<String>> {
     let lines = git.list(&[&arguments, &["--"][..], paths].concat(), '\n')?;
     let names = lines.iter().filter_map(|line| line.strip_prefix("Would remove "));
     // Git quotes odd names much as JSON does.
-    names.map(|name| if name.starts_with('"') { serde_json::from_str(name).ok() } else { Some(name.to_owned()) }).collect()
+    names
+        .map(|name| if name.starts_with('"') { serde_json::from_str(name).ok() } else { Some(name.to_owned()) })
+        .collect()
+}
+
+fn is_regenerated(folder: &Path) -> bool {
+    folder.ends_with("node_modules") || folder.ends_with("target")
 }

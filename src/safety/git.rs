@@ -89,7 +89,9 @@ impl Git {
         let destinations = r"^(remote\..*(url|pushdefault)|branch\..*remote)$";
         let settings = self.list(&["config", "-z", "--get-regexp", destinations], '\0').unwrap_or_default();
         let mut values = settings.iter().filter_map(|setting| Some(setting.split_once('\n')?.1));
-        values.any(|value| value.starts_with(['~', '/', '.']) || value.starts_with("file:") || self.folder.join(value).exists())
+        values.any(|value| {
+            value.starts_with(['~', '/', '.']) || value.starts_with("file:") || self.folder.join(value).exists()
+        })
     }
 }
 

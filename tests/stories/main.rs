@@ -1,3 +1,5 @@
 #[cfg(unix)]
 mod classify;
+#[cfg(unix)]
+mod permissions;
 mod support;

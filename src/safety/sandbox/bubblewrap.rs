@@ -84,7 +84,8 @@ impl Backend for Bubblewrap {
 /// A read-only mount does not stop a connection to a socket, so each one that is in use is covered.
 fn hide_sockets(zones: &mut Zones, places: &Places) {
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
-    let names = table.split(|byte| *byte == b'\n').filter_map(|row| Some(&row[memchr::memmem::find(row, b" /")? + 1..]));
+    let names =
+        table.split(|byte| *byte == b'\n').filter_map(|row| Some(&row[memchr::memmem::find(row, b" /")? + 1..]));
     let mut names: Vec<_> = names.map(|name| Path::new(OsStr::from_bytes(name))).collect();
     names.sort_unstable();
     names.dedup();

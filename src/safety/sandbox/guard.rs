@@ -116,7 +116,8 @@ impl Watch {
             }
         }
         paths.retain(|path| !state.can_hold || path.is_symlink() || !path.exists());
-        state.saved = paths.into_iter().map(|path| (Snapshot::of(&path), path)).map(|(copy, path)| (path, copy)).collect();
+        state.saved =
+            paths.into_iter().map(|path| (Snapshot::of(&path), path)).map(|(copy, path)| (path, copy)).collect();
         state.rescues = rescues;
         Ok(())
     }
@@ -136,7 +137,9 @@ impl Watch {
         rescues.sort_by_key(|(folder, _)| *folder);
         for (folder, rescue) in rescues {
             match rescue.recover(&aside(folder)) {
-                Ok(recovered) => notes.extend(recovered.then(|| t!("safety.recovered", path = self.places.show(folder)))),
+                Ok(recovered) => {
+                    notes.extend(recovered.then(|| t!("safety.recovered", path = self.places.show(folder))))
+                }
                 Err(error) => failures.push((folder.clone(), error)),
             }
         }
@@ -151,7 +154,8 @@ impl Watch {
             let paths: Vec<_> = changed.iter().take(10).map(|path| self.places.show(path)).collect();
             notes.push(t!("safety.put_back", paths = paths.join(", "), folder = kept_in.display()));
         }
-        let failed = |(path, error): (PathBuf, _)| t!("safety.put_back_failed", path = self.places.show(&path), error = error);
+        let failed =
+            |(path, error): (PathBuf, _)| t!("safety.put_back_failed", path = self.places.show(&path), error = error);
         notes.extend(failures.into_iter().map(failed));
         notes
     }
@@ -163,7 +167,9 @@ impl Watch {
             Err(_) => Vec::new(),
             Ok(metadata) if !metadata.is_dir() => vec![entry],
             Ok(_) if Git::new(&self.places, folder).is_some_and(|git| !git.may_run_programs()) => Vec::new(),
-            Ok(_) => GIT_CONTROLS.iter().map(|name| entry.join(name)).filter(|p| p.symlink_metadata().is_ok()).collect(),
+            Ok(_) => {
+                GIT_CONTROLS.iter().map(|name| entry.join(name)).filter(|p| p.symlink_metadata().is_ok()).collect()
+            }
         }
     }
 }

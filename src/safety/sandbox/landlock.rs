@@ -11,7 +11,9 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     Scope, path_beneath_rules,
 };
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
 
 use super::layout::{Right, Zones};
 use super::{Backend, try_out};
@@ -78,7 +80,8 @@ impl Landlock {
     }
 
     fn system_call_filter(&self, network: bool) -> Result<BpfProgram> {
-        let argument = |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
+        let argument =
+            |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
         let mut families = vec![libc::AF_NETLINK];
         families.extend(self.guards_sockets.then_some(libc::AF_UNIX));
         families.extend([libc::AF_INET, libc::AF_INET6].into_iter().filter(|_| network));
@@ -100,7 +103,8 @@ impl Landlock {
             forbidden.extend(forbidden.clone().into_iter().map(|(call, rules)| (call | X32, rules)));
         }
         let refusal = SeccompAction::Errno(libc::ENETUNREACH as u32);
-        Ok(SeccompFilter::new(forbidden, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()?)
+        Ok(SeccompFilter::new(forbidden, SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?
+            .try_into()?)
     }
 }
 

@@ -95,13 +95,15 @@ impl Layout {
         let shown = self.toolchains.iter().chain(&places.readable);
         shown.filter(|path| !places.own.contains(path)).for_each(|path| zones.show(path));
         if !confinement.read_only {
-            let cache = places.expand_one("~/.cache").filter(|cache| zones.hides(cache) && !zones.0.contains_key(cache));
+            let cache =
+                places.expand_one("~/.cache").filter(|cache| zones.hides(cache) && !zones.0.contains_key(cache));
             zones.0.extend(cache.map(|cache| (cache, Right::Scratch)));
             self.caches.get_or_init(|| caches(places)).iter().for_each(|cache| zones.set(cache, Right::Write));
         }
         self.tool_settings(&mut zones, confinement.access == Access::Network);
 
-        let in_workspace = |path: &PathBuf| places.in_workspace(path) && !places.own.iter().any(|o| path.starts_with(o));
+        let in_workspace =
+            |path: &PathBuf| places.in_workspace(path) && !places.own.iter().any(|o| path.starts_with(o));
         zones.0.retain(|path, _| !in_workspace(path));
         for root in &places.roots {
             zones.set(root, if confinement.read_only { Right::Read } else { Right::Write });

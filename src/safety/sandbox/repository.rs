@@ -47,7 +47,8 @@ pub fn nested_repositories(root: &Path) -> Vec<PathBuf> {
     let mut level = vec![root.to_owned()];
     for _ in 0..NESTING {
         let entries = level.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != ".git");
+        let folders =
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != ".git");
         level = folders.take(MAX_FOLDERS_SEARCHED).map(|entry| entry.path()).collect();
         candidates.extend_from_slice(&level);
     }

@@ -65,7 +65,8 @@ impl Snapshot {
     /// The user's own `git switch` or `git push -u` writes these while a command runs, and they name no program.
     fn differs_only_in_branches(&self, other: &Self) -> bool {
         static BRANCH: LazyLock<Regex> = LazyLock::new(|| {
-            let section = r#"(?m-u)^\[branch "[\w./-]+"\]\n(\t(remote = [\w-]+|(merge|rebase|vscode-merge-base) = [\w./-]+)\n)+"#;
+            let section =
+                r#"(?m-u)^\[branch "[\w./-]+"\]\n(\t(remote = [\w-]+|(merge|rebase|vscode-merge-base) = [\w./-]+)\n)+"#;
             Regex::new(section).expect("a valid pattern")
         });
         let (Self::File(one, _), Self::File(other, _)) = (self, other) else { return false };

@@ -108,7 +108,8 @@ mod tests {
 
     #[test]
     fn secret_files_are_told_by_their_path() {
-        let secret = ".env a/.env.local .ENV prod.env id_rsa tls/server.key .npmrc /h/.ssh/work /h/.config/gh/hosts.yml";
+        let secret =
+            ".env a/.env.local .ENV prod.env id_rsa tls/server.key .npmrc /h/.ssh/work /h/.config/gh/hosts.yml";
         let plain = ".env.example .env.local.sample id_rsa.pub src/env.rs secrets.rs environment.yml config cacert.pem";
         assert_eq!(secret.split(' ').find(|path| !is_secret_file(Path::new(path))), None);
         assert_eq!(plain.split(' ').find(|path| is_secret_file(Path::new(path))), None);

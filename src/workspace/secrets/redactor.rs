@@ -34,7 +34,10 @@ impl Redactor {
     pub(super) fn new(values: BTreeSet<String>) -> Self {
         Self((!values.is_empty()).then(|| {
             let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
-            Arc::new(Values { matcher: matcher.expect("far fewer states than the limit"), sorted: Vec::from_iter(values) })
+            Arc::new(Values {
+                matcher: matcher.expect("far fewer states than the limit"),
+                sorted: Vec::from_iter(values),
+            })
         }))
     }
 

@@ -15,7 +15,8 @@ pub fn is_long(value: &str) -> bool {
 }
 
 pub fn in_environment() -> impl Iterator<Item = String> {
-    let variables = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     variables.flat_map(|(name, value)| secrets_of(&name, &value, false))
 }
 
