@@ -1,0 +1,155 @@
+//! Editable text. This is the only module that knows the text area library.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::widgets::Widget;
+use tui_textarea::{AtomicRange, CursorMove, CursorRenderMode, TextArea, WrapMode};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::text::printable;
+use crate::tui::keys::Edit;
+use crate::tui::layout::{Run, clip, paint};
+use crate::tui::theme::Ink;
+
+/// A one-line field takes no more than this from a paste.
+const MAX_LINE_BYTES: usize = 16 * 1024;
+
+pub struct Field {
+    area: TextArea<'static>,
+}
+
+impl Field {
+    pub fn one_line() -> Self {
+        let mut area = TextArea::default();
+        area.set_cursor_line_style(Style::new());
+        area.set_cursor_render_mode(CursorRenderMode::Hidden);
+        Self { area }
+    }
+
+    pub fn growing() -> Self {
+        let mut field = Self::one_line();
+        field.area.set_wrap_mode(WrapMode::WordOrGlyph);
+        field
+    }
+
+    pub fn mask(&mut self) {
+        self.area.set_mask_char('•');
+    }
+
+    pub fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.area.is_empty()
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        let text = printable(text);
+        if self.area.wrap_mode() == WrapMode::None {
+            self.area
+                .insert_str(text[..text.floor_char_boundary(MAX_LINE_BYTES)].trim_end_matches('\n').replace('\n', " "));
+        } else {
+            self.area.insert_str(text);
+        }
+    }
+
+    /// The cursor's line, before and after it.
+    pub fn around_cursor(&self) -> (&str, &str) {
+        let (row, column) = self.area.cursor();
+        let line = &self.area.lines()[row];
+        line.split_at(line.char_indices().nth(column).map_or(line.len(), |at| at.0))
+    }
+
+    pub fn delete_before_cursor(&mut self, characters: usize) {
+        (0..characters).for_each(|_| _ = self.area.delete_char());
+    }
+
+    /// The cursor steps over these words, and they are deleted whole and drawn in the accent.
+    pub fn keep_whole<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
+        let mut found = Vec::new();
+        for word in words {
+            for (row, line) in self.area.lines().iter().enumerate() {
+                for (start, _) in line.match_indices(word) {
+                    let start_col = line[..start].chars().count();
+                    let range = AtomicRange { row, start_col, end_col: start_col + word.chars().count() };
+                    found.push((range, ((row, start), (row, start + word.len()))));
+                }
+            }
+        }
+        self.area.clear_custom_highlight();
+        found.iter().for_each(|(_, bytes)| self.area.custom_highlight(*bytes, Ink::Accent.into(), 1));
+        let _ = self.area.try_set_atomic_ranges(found.into_iter().map(|(range, _)| range));
+    }
+
+    pub fn edit(&mut self, edit: Edit) {
+        // The library steps by character, which would split an emoji or take the accent off its letter.
+        let (before, after) = self.around_cursor();
+        let cluster = match edit {
+            Edit::Left | Edit::Backspace => before.graphemes(true).next_back(),
+            Edit::Right | Edit::Delete => after.graphemes(true).next(),
+            _ => None,
+        };
+        let steps = cluster.map_or(1, |cluster| cluster.chars().count());
+        let area = &mut self.area;
+        for _ in 0..steps {
+            match edit {
+                Edit::Left => area.move_cursor(CursorMove::Back),
+                Edit::Right => area.move_cursor(CursorMove::Forward),
+                Edit::WordLeft => area.move_cursor(CursorMove::WordBack),
+                Edit::WordRight => area.move_cursor(CursorMove::WordForward),
+                Edit::LineStart => area.move_cursor(CursorMove::Head),
+                Edit::LineEnd => area.move_cursor(CursorMove::End),
+                Edit::Backspace => _ = area.delete_char(),
+                Edit::Delete => _ = area.delete_next_char(),
+                Edit::CutWordLeft => _ = area.delete_word(),
+                Edit::CutWordRight => _ = area.delete_next_word(),
+                Edit::CutToStart => _ = area.delete_line_by_head(),
+                Edit::CutToEnd => _ = area.delete_line_by_end(),
+                Edit::Yank => _ = area.paste(),
+                Edit::Undo => _ = area.undo(),
+            }
+        }
+    }
+
+    /// False at the first or the last row.
+    pub fn move_vertically(&mut self, down: bool) -> bool {
+        let before = self.area.cursor();
+        self.area.move_cursor(if down { CursorMove::Down } else { CursorMove::Up });
+        self.area.cursor() != before
+    }
+
+    pub fn click(&mut self, position: Position) {
+        if let Some((row, column)) = self.area.cursor_at_position(position) {
+            self.area.move_cursor(CursorMove::Jump(row as u16, column as u16));
+        }
+    }
+
+    pub fn height(&mut self, width: u16) -> u16 {
+        self.area.measure(width.max(1)).content_rows.max(1)
+    }
+
+    /// Returns where the real cursor belongs.
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, placeholder: &str) -> Option<Position> {
+        let area = area.intersection(buffer.area);
+        if area.is_empty() {
+            return None;
+        }
+        if self.height(area.width) <= area.height && self.area.wrap_mode() != WrapMode::None {
+            // While the field was still too low, the library scrolled its first rows away.
+            let (row, column) = self.area.cursor();
+            self.area.scroll((-i16::MAX, 0));
+            self.area.move_cursor(CursorMove::Jump(row as u16, column as u16));
+        }
+        self.area.render(area, buffer);
+        if self.is_empty() {
+            paint(buffer, area, &clip(vec![Run::new(placeholder, Ink::Muted)], area.width.into()));
+        }
+        // At the end of a full row the cursor is just outside the area.
+        self.area.rendered_cursor_position().or_else(|| {
+            let row = self.height(area.width).min(area.height) - 1;
+            Some(Position::new(area.right().min(buffer.area.right() - 1), area.y + row))
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! Sends the terminal what has changed. Ratatui's own `Terminal` clears and compares every cell in every frame; this
+//! keeps the frame, so that a key costs only the rows of the input.
+
+use std::fmt::Write;
+use std::io;
+use std::ops::Range;
+
+use ratatui::buffer::{Buffer, Cell, CellWidth};
+use ratatui::layout::Position;
+use ratatui::style::{Color, Modifier};
+
+const ATTRIBUTES: [(Modifier, &str); 6] = [
+    (Modifier::BOLD, ";1"),
+    (Modifier::DIM, ";2"),
+    (Modifier::ITALIC, ";3"),
+    (Modifier::UNDERLINED, ";4"),
+    (Modifier::REVERSED, ";7"),
+    (Modifier::CROSSED_OUT, ";9"),
+];
+const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    None,
+    Sixteen,
+    Indexed,
+    True,
+}
+
+impl Depth {
+    pub fn from_environment() -> Self {
+        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+            return Self::None;
+        }
+        match crossterm::style::available_color_count() {
+            ..256 => Self::Sixteen,
+            256 => Self::Indexed,
+            _ => Self::True,
+        }
+    }
+}
+
+pub struct Display {
+    depth: Depth,
+    shown: Buffer,
+    cursor: Option<Position>,
+}
+
+impl Display {
+    pub fn new(depth: Depth) -> Self {
+        Self { depth, shown: Buffer::default(), cursor: None }
+    }
+
+    /// The next frame is sent whole.
+    pub fn forget(&mut self) {
+        self.shown = Buffer::default();
+    }
+
+    /// Only `rows` may differ from the last frame.
+    pub fn show(&mut self, frame: &Buffer, mut rows: Range<u16>, cursor: Option<Position>) -> io::Result<()> {
+        let mut codes = String::new();
+        if self.shown.area != frame.area {
+            (self.shown, rows) = (Buffer::empty(frame.area), 0..frame.area.height);
+            codes.push_str("\x1b[2J");
+        }
+        let width = usize::from(frame.area.width);
+        let mut pen = (Color::Reset, Color::Reset, Modifier::empty());
+        for y in rows.map(usize::from) {
+            let (old, new) = (&mut self.shown.content[y * width..][..width], &frame.content[y * width..][..width]);
+            let (mut x, mut at, mut spoilt_to) = (0, None, 0);
+            while let Some(cell) = new.get(x) {
+                let cell_width = usize::from(cell.cell_width().max(1));
+                if x < spoilt_to || *cell != old[x] {
+                    if at != Some(x) {
+                        let _ = write!(codes, "\x1b[{};{}H", y + 1, x + 1);
+                    }
+                    if std::mem::replace(&mut pen, (cell.fg, cell.bg, cell.modifier)) != pen {
+                        select_style(&mut codes, cell, self.depth);
+                    }
+                    codes.extend(cell.symbol().chars().filter(|c| !c.is_control()));
+                    // Terminals disagree on the width of joined emoji, so the cursor is placed again after one.
+                    at = cell.symbol().chars().nth(1).is_none().then_some(x + cell_width);
+                    for covered in x..(x + cell_width).min(width) {
+                        // Writing over half of a wide character erases its other half.
+                        spoilt_to = spoilt_to.max(covered + usize::from(old[covered].cell_width()));
+                        old[covered].clone_from(&new[covered]);
+                    }
+                }
+                x += cell_width;
+            }
+        }
+        if std::mem::replace(&mut self.cursor, cursor) == cursor && codes.is_empty() {
+            return Ok(());
+        }
+        let place = cursor.map(|cursor| format!("\x1b[{};{}H\x1b[?25h", cursor.y + 1, cursor.x + 1));
+        // Synchronised output: the terminal shows the frame whole.
+        super::send(&format!("\x1b[?2026h\x1b[?25l{codes}\x1b[m{}\x1b[?2026l", place.unwrap_or_default()))
+    }
+}
+
+fn select_style(codes: &mut String, cell: &Cell, depth: Depth) {
+    codes.push_str("\x1b[0");
+    codes
+        .extend(ATTRIBUTES.iter().filter(|attribute| cell.modifier.contains(attribute.0)).map(|attribute| attribute.1));
+    for (colour, base) in [(cell.fg, 30), (cell.bg, 40)] {
+        let _ = match reduce(colour, depth) {
+            Color::Indexed(index @ ..8) => write!(codes, ";{}", base + index),
+            Color::Indexed(index @ ..16) => write!(codes, ";{}", base + 52 + index),
+            Color::Indexed(index) => write!(codes, ";{};5;{index}", base + 8),
+            Color::Rgb(r, g, b) => write!(codes, ";{};2;{r};{g};{b}", base + 8),
+            _ => Ok(()),
+        };
+    }
+    codes.push('m');
+}
+
+/// The nearest colour that the terminal has.
+fn reduce(colour: Color, depth: Depth) -> Color {
+    match (colour, depth) {
+        (_, Depth::None) => Color::Reset,
+        (Color::Rgb(r, g, b), Depth::Indexed) => Color::Indexed(nearest_indexed([r, g, b])),
+        (Color::Rgb(r, g, b), Depth::Sixteen) => Color::Indexed(nearest_basic([r, g, b])),
+        (Color::Indexed(index @ 16..), Depth::Sixteen) => Color::Indexed(nearest_basic(indexed_rgb(index))),
+        _ => colour,
+    }
+}
+
+fn indexed_rgb(index: u8) -> [u8; 3] {
+    match index {
+        232.. => [8 + 10 * (index - 232); 3],
+        _ => [36, 6, 1].map(|step| CUBE_LEVELS[usize::from((index - 16) / step % 6)]),
+    }
+}
+
+/// A colour with a hue stays in the cube, though a grey may be nearer: the tint of an added line has a meaning.
+fn nearest_indexed(rgb: [u8; 3]) -> u8 {
+    let (low, high) = (rgb.into_iter().min().unwrap_or(0), rgb.into_iter().max().unwrap_or(0));
+    let level = |value: u8| (0..6).min_by_key(|&level| CUBE_LEVELS[usize::from(level)].abs_diff(value)).unwrap_or(0);
+    if high - low < 16 || high - low < 25 && (64..200).contains(&high) {
+        return 232 + (low.midpoint(high).saturating_sub(3) / 10).min(23);
+    }
+    let levels = match rgb.map(level) {
+        [r, g, b] if r == g && g == b => rgb.map(|value| r.clamp(1, 5) - u8::from(value < high)),
+        levels => levels,
+    };
+    16 + 36 * levels[0] + 6 * levels[1] + levels[2]
+}
+
+fn nearest_basic(rgb: [u8; 3]) -> u8 {
+    let high = rgb.into_iter().max().unwrap_or(0);
+    let [r, g, b] = rgb.map(|value| u8::from(value > 63 && value > high / 3 * 2));
+    r + 2 * g + 4 * b
+}
