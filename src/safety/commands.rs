@@ -1,7 +1,7 @@
 //! Weighs what a command line may do against the sandbox, undo, the mode and the rules.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::analysis::{Analysis, Call, Finding, analyse};
 use super::git::Git;
@@ -68,7 +68,9 @@ impl<'a> Case<'a> {
             match own {
                 // Hooks usually run the project's own scripts, which the model can write.
                 Some(own) if self.has_sandbox() && self.may_run_hooks(call) => {
-                    (self.found.findings[own].call, self.found.findings[own].rule) = (None, None);
+                    let finding = &mut self.found.findings[own];
+                    (finding.call, finding.rule) = (None, None);
+                    finding.reason = format!("{} {}", finding.reason, t!("safety.git_runs_programs")).trim().to_owned();
                 }
                 None if self.any_repository(call, Git::is_configured_to_run_programs) => {
                     self.found.findings.push(Finding {
@@ -200,10 +202,11 @@ impl<'a> Case<'a> {
         warn(verdict, warning)
     }
 
-    fn is_aimed_at(&self, path: &PathBuf) -> bool {
-        let deletes = self.found.calls.iter().any(|call| call.loses.is_some());
-        let hits = |target: &PathBuf| target.starts_with(path) || (deletes && path.starts_with(target));
-        self.found.writes.iter().any(|(target, _)| hits(target))
+    fn is_aimed_at(&self, path: &Path) -> bool {
+        let mut deletes = self.found.calls.iter().filter(|call| call.loses.is_some());
+        let sweeps =
+            |call: &Call| call.targets.is_empty() || call.targets.iter().any(|target| path.starts_with(target));
+        deletes.any(sweeps) || self.found.writes.iter().any(|(target, _)| target.starts_with(path))
     }
 }
 

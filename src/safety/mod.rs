@@ -6,6 +6,7 @@ mod consequences;
 mod git;
 mod places;
 mod policy;
+mod repository;
 mod rules;
 pub mod sandbox;
 mod shell;

@@ -121,7 +121,9 @@ fn the_verdict_marks_the_risky_part() {
 #[test]
 fn an_approved_command_gets_what_it_needs_and_no_more() {
     let scene = Scene::new();
+    scene.write("vendor/library/.git/HEAD", "");
     for (script, access) in [
+        ("rm -rf vendor", Access::Full),
         ("rm -rf build", Access::Workspace),
         ("cat .env", Access::Workspace),
         ("cat ../home/notes", Access::Workspace),

@@ -212,6 +212,7 @@ fn what_undo_does_not_cover_is_held_read_only_or_asked_about() {
     for asked in [
         judge(command("make"), SandboxKind::Landlock),
         judge(command("echo > data/large.db"), SandboxKind::Bubblewrap),
+        judge(command("git clean -fdx"), SandboxKind::Bubblewrap),
         judge(command("rm -r data"), SandboxKind::Bubblewrap),
         judge(Effect::Write(large.clone()), SandboxKind::Bubblewrap),
     ] {

@@ -7,6 +7,7 @@ use globset::GlobBuilder;
 use super::{Folders, Walker, merge};
 use crate::protocol::Access;
 use crate::safety::places::{KNOWN, Place, resolve};
+use crate::safety::repository::nested_repositories;
 use crate::safety::shell::Word;
 use crate::safety::table::{Level, TABLE};
 use crate::t;
@@ -170,6 +171,13 @@ impl Walker<'_> {
                 (Some(parent), Some(name)) if !follow && !word.text.ends_with(['/', '.']) => resolve(parent).join(name),
                 _ => resolve(path),
             };
+            let is_inner_folder = !resolved.is_symlink() && !walker.places.roots.contains(&resolved);
+            if !follow && is_inner_folder && walker.places.of(&resolved) == Place::Workspace {
+                // The sandbox would not let it remove the repositories in there.
+                let folders = [resolved.clone()].into_iter().chain(nested_repositories(&resolved));
+                let repositories = folders.map(|folder| folder.join(".git")).filter(|entry| entry.exists());
+                repositories.for_each(|entry| walker.write_path(entry, word));
+            }
             walker.write_path(resolved, word);
         });
     }

@@ -6,11 +6,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::repository::Repository;
 use super::rescue::Rescue;
 use super::snapshot::{Snapshot, set_aside};
 use crate::safety::git::Git;
 use crate::safety::places::Places;
+use crate::safety::repository::Repository;
 use crate::t;
 
 /// What, in a git folder, can make the user's own git run a program.

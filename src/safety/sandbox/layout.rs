@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Confinement;
-use super::repository::{Repository, nested_repositories};
 use crate::protocol::Access;
 use crate::safety::places::{KNOWN, Place, Places, resolve};
+use crate::safety::repository::{Repository, nested_repositories};
 use crate::store;
 use crate::workspace::secrets::{holds_credential, is_secret_file};
 
@@ -62,23 +62,28 @@ impl Zones {
 pub struct Layout {
     places: Arc<Places>,
     toolchains: Vec<PathBuf>,
-    nested: Vec<PathBuf>,
-    caches: OnceLock<Vec<PathBuf>>,
+    nested: Mutex<Option<Vec<PathBuf>>>,
 }
 
 impl Layout {
     pub fn new(places: Arc<Places>) -> Self {
         // Were they missing, a command could create them and plant rules.
         places.own.iter().for_each(|folder| _ = store::create_private_dir(folder));
-        let nested = places.roots.iter().flat_map(|root| nested_repositories(root)).collect();
-        Self { toolchains: toolchains(&places), nested, caches: OnceLock::new(), places }
+        Self { toolchains: toolchains(&places), nested: Mutex::default(), places }
+    }
+
+    /// After a command that may have cloned one.
+    pub fn forget_repositories(&self) {
+        *self.nested.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
     /// Those of the workspace folders, whether they exist or not, those inside them, and those around them.
     pub fn repositories(&self) -> Vec<Repository> {
         let roots = &self.places.roots;
+        let mut nested = self.nested.lock().unwrap_or_else(PoisonError::into_inner);
+        let nested = nested.get_or_insert_with(|| roots.iter().flat_map(|root| nested_repositories(root)).collect());
         let around = roots.iter().filter_map(|root| root.ancestors().find(|folder| folder.join(".git").exists()));
-        let mut folders: Vec<_> = roots.iter().chain(&self.nested).map(PathBuf::as_path).chain(around).collect();
+        let mut folders: Vec<_> = roots.iter().chain(&*nested).map(PathBuf::as_path).chain(around).collect();
         folders.sort();
         folders.dedup();
         folders.into_iter().map(Repository::at).collect()
@@ -98,7 +103,7 @@ impl Layout {
             let cache =
                 places.expand_one("~/.cache").filter(|cache| zones.hides(cache) && !zones.0.contains_key(cache));
             zones.0.extend(cache.map(|cache| (cache, Right::Scratch)));
-            self.caches.get_or_init(|| caches(places)).iter().for_each(|cache| zones.set(cache, Right::Write));
+            caches(places).iter().for_each(|cache| zones.set(cache, Right::Write));
         }
         self.tool_settings(&mut zones, confinement.access == Access::Network);
 
@@ -191,9 +196,9 @@ fn toolchains(places: &Places) -> Vec<PathBuf> {
 
 fn caches(places: &Places) -> Vec<PathBuf> {
     let mut found: Vec<_> = named_by_variables(KNOWN.cache_variables.iter()).collect();
-    for (name, program) in &KNOWN.caches {
+    for (name, marker) in &KNOWN.caches {
         let Some(cache) = places.known(name) else { continue };
-        if !cache.exists() && !program.is_empty() && places.trusted_program(program).is_some() {
+        if !cache.exists() && !marker.is_empty() && places.roots[0].join(marker).exists() {
             let _ = std::fs::create_dir_all(&cache);
         }
         found.push(cache);

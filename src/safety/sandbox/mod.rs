@@ -7,7 +7,6 @@ mod guard;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod layout;
-mod repository;
 mod rescue;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
@@ -128,7 +127,10 @@ impl Sandbox {
                 self.confined(backend.as_ref(), confinement).context(t!("safety.cannot_confine"))?
             }
             _ if confinement.read_only => (Command::new(&self.bash), Guard::default()),
-            _ => (Command::new(&self.bash), self.watch.trust()),
+            _ => {
+                self.layout.get().inspect(|layout| layout.forget_repositories());
+                (Command::new(&self.bash), self.watch.trust())
+            }
         };
         // The name keeps bash's messages short. With CDPATH, `cd` would go elsewhere than the verdict assumed.
         command.args(["-c", script, "bash"]).env_remove("CDPATH");

@@ -232,6 +232,10 @@ impl<'a> Reader<'a> {
     }
 
     fn file_redirect(&mut self, node: Node, command: &mut Command) {
+        // `{PATH}>file` sets a variable.
+        if self.script[..node.start_byte()].ends_with('}') {
+            self.doubts.push(Statement::Opaque(node.byte_range()));
+        }
         let operator = node.children(&mut node.walk()).find(|child| !child.is_named()).map_or("", |child| child.kind());
         let destinations: Vec<_> = node.children_by_field_name("destination", &mut node.walk()).collect();
         let mut words: Vec<_> = destinations.into_iter().map(|word| self.word(word, command)).collect();

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::safety::places::resolve;
+use super::places::resolve;
 
 const NESTING: usize = 2;
 const MAX_FOLDERS_SEARCHED: usize = 2_000;
