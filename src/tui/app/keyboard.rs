@@ -71,6 +71,7 @@ impl App {
     fn key(&mut self, key: KeyEvent, now: Instant) -> bool {
         let since_same_key = self.last_key.filter(|last| last.0 == Some(key)).map(|last| now - last.1);
         let within = |time| since_same_key.is_some_and(|since| since < time);
+        self.repeats = if within(REPEAT_GAP) { self.repeats + 1 } else { 0 };
         let anywhere = keys::action(&key, &[Scope::Anywhere]);
         let still = self.is_still(now);
         match self.layers.front_mut() {
@@ -105,7 +106,7 @@ impl App {
         self.first_press.take_if(|first| first.0 != key);
         match action {
             None => keys::typed(&key).into_iter().for_each(|typed| self.type_text(typed.encode_utf8(&mut [0; 4]))),
-            Some(Action::Confirm) if within(REPEAT_GAP) => {}
+            Some(Action::Confirm) if self.repeats > 1 => {}
             Some(action) => self.act(action, key, now),
         }
         writing && matches!(action, None | Some(Action::Edit(_)))

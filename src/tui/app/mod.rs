@@ -120,6 +120,8 @@ pub struct App {
     notify: bool,
     window_focused: bool,
     last_key: Option<(Option<KeyEvent>, Instant)>,
+    /// How often in a row the last key has come at the pace of a held one.
+    repeats: usize,
     /// The first press of a key that does more when pressed twice.
     first_press: Option<(KeyEvent, Instant)>,
     grabbed: Option<mouse::Grab>,
@@ -164,6 +166,7 @@ impl App {
             notify: settings.notify,
             window_focused: true,
             last_key: None,
+            repeats: 0,
             first_press: None,
             grabbed: None,
             highlighter,

@@ -57,7 +57,8 @@ impl Draft {
         let lines = text.lines().count();
         if lines > FOLD_LINES || text.len() > FOLD_BYTES {
             let size = byte_size(text.len() as u64);
-            let label = t!("screen.paste_label", number = self.folds.len() + 1, lines = lines, size = size);
+            let size = if lines > 1 { t!("screen.paste_lines", lines = lines, size = size) } else { size };
+            let label = t!("screen.paste_label", number = self.folds.len() + 1, size = size);
             self.field.insert(&label);
             self.folds.push((label, text));
         } else {

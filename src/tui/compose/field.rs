@@ -6,10 +6,11 @@ use ratatui::style::Style;
 use ratatui::widgets::Widget;
 use tui_textarea::{AtomicRange, CursorMove, CursorRenderMode, TextArea, WrapMode};
 use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthChar;
 
 use crate::text::printable;
 use crate::tui::keys::Edit;
-use crate::tui::layout::{Run, clip, paint};
+use crate::tui::layout::{Run, clip, paint, text_width};
 use crate::tui::theme::Ink;
 
 /// A one-line field takes no more than this from a paste.
@@ -146,10 +147,13 @@ impl Field {
         if self.is_empty() {
             paint(buffer, area, &clip(vec![Run::new(placeholder, Ink::Muted)], area.width.into()));
         }
-        // At the end of a full row the cursor is just outside the area.
-        self.area.rendered_cursor_position().or_else(|| {
-            let row = self.height(area.width).min(area.height) - 1;
-            Some(Position::new(area.right().min(buffer.area.right() - 1), area.y + row))
-        })
+        let mut cursor = self.area.rendered_cursor_position()?;
+        // The library adds up the widths of characters, and a joined emoji is narrower than its parts.
+        let row_start = self.area.cursor_at_position(Position { x: area.x, ..cursor }).map_or(0, |start| start.1);
+        let before: String = self.around_cursor().0.chars().skip(row_start).collect();
+        let counted: usize = before.chars().filter_map(UnicodeWidthChar::width).sum();
+        let x = (usize::from(cursor.x) + text_width(&before)).saturating_sub(counted);
+        cursor.x = (x as u16).clamp(area.x, area.right() - 1);
+        Some(cursor)
     }
 }

@@ -82,22 +82,27 @@ impl Pane {
         let row = shown.source()?;
         let mut column = 0;
         let mut bytes = row.end..row.end;
+        let (mut decorated, mut on_text) = (false, false);
         'search: for run in shown.row() {
             for glyph in glyphs(&run.text) {
                 column += glyph.width;
                 if let Some(source) = run.source_of(glyph.bytes()).filter(|_| column > x) {
-                    bytes = source;
+                    (bytes, on_text) = (source, column - glyph.width <= x);
                     break 'search;
                 }
+                decorated |= run.source.is_none();
             }
         }
         let text = self.items.get(shown.spot.item)?.text(shown.section);
-        // At the edge of a line, the markup that is not drawn belongs to the selection: `## `, `**`, a diff's sign.
+        // At the edge of a line, the markup that is not drawn belongs to the selection: `## `, `**`.
         let is_markup = |c: char| c != '\n' && c.is_ascii() && !c.is_ascii_alphabetic();
-        let (before, after) = (text.get(..bytes.start)?.trim_end_matches(is_markup), text.get(bytes.end..)?);
-        let after = after.trim_start_matches(is_markup);
-        if bytes.start == row.start && (before.is_empty() || before.ends_with('\n')) {
-            bytes.start = before.len();
+        let before = text.get(..bytes.start)?;
+        let after = text.get(bytes.end..)?.trim_start_matches(is_markup);
+        if bytes.start == row.start {
+            let bare = before.trim_end_matches(is_markup);
+            // A bullet or a sign is drawn, so the mouse can take it or leave it.
+            let whole_line = (bare.is_empty() || bare.ends_with('\n')) && !(decorated && on_text);
+            bytes.start = if whole_line { bare } else { before.trim_end_matches(['*', '`', '~']) }.len();
         }
         if bytes.end == row.end && (after.is_empty() || after.starts_with('\n')) {
             bytes.end = text.len() - after.len();

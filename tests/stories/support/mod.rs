@@ -3,3 +3,4 @@
 #![allow(dead_code)]
 
 pub mod model;
+pub mod screen;
