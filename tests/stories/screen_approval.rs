@@ -31,6 +31,7 @@ fn hold(screen: &mut Screen, name: &str, delay: u64) {
 #[test]
 fn it_shows_the_whole_command_its_risk_its_access_and_its_consequences() {
     let mut screen = Screen::new(80, 24);
+    screen.entry(prompt("clean up"));
     let command = "echo \x1b[8mhi\u{202e}\u{a0}\r; rm -rf build\nls";
     let risky_part = command.find("rm").map(|start| start..start + 12);
     let dangerous = approval(command, Risk::Dangerous);

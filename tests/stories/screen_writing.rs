@@ -34,7 +34,12 @@ fn the_cursor_follows_wide_text_while_streaming_and_clusters_go_whole() {
     let (x, y) = screen.find("中文");
     assert_eq!(screen.cursor, Some(Position::new(x + 7, y)));
     assert_eq!(screen.press("Left Backspace").cursor, Some(Position::new(x + 4, y)));
-    assert_eq!(screen.press("Delete Enter").commands(), submitted("中文"));
+    assert_eq!(
+        screen.press("Right Home End").write("!").press("Left Left Delete Enter").commands(),
+        submitted("中文!")
+    );
+    screen.input(Input::Burst("a\ne\u{301}".into()));
+    assert_eq!(screen.write("!").press("Enter").commands(), submitted("a\ne\u{301}!"));
     let (x, y) = screen.press("Ctrl+f").write("找").find("找");
     assert_eq!(screen.cursor, Some(Position::new(x + 2, y)));
 }

@@ -62,7 +62,7 @@ impl App {
     pub(super) fn write(&mut self, action: Action, now: Instant) {
         let down = action == Action::Down;
         match action {
-            Action::Edit(edit) => self.draft.edit(edit),
+            Action::Edit(edit) => self.draft.field.edit(edit),
             Action::NewLine => self.draft.insert("\n"),
             Action::Up | Action::Down if self.menu.is_open() => self.menu.step(if down { 1 } else { -1 }),
             Action::Up if self.draft.is_empty() && !self.waiting.is_empty() => {

@@ -3,7 +3,6 @@
 use super::Field;
 use crate::t;
 use crate::text::{byte_size, printable};
-use crate::tui::keys::Edit;
 
 pub const MAX_DRAFT_BYTES: usize = 16_000_000;
 const FOLD_LINES: usize = 10;
@@ -59,20 +58,10 @@ impl Draft {
             let size = byte_size(text.len() as u64);
             let size = if lines > 1 { t!("screen.paste_lines", lines = lines, size = size) } else { size };
             let label = t!("screen.paste_label", number = self.folds.len() + 1, size = size);
-            self.field.insert(&label);
+            self.field.insert_label(&label);
             self.folds.push((label, text));
         } else {
             self.field.insert(&text);
         }
-        self.protect_labels();
-    }
-
-    pub fn edit(&mut self, edit: Edit) {
-        self.field.edit(edit);
-        self.protect_labels();
-    }
-
-    fn protect_labels(&mut self) {
-        self.field.keep_whole(self.folds.iter().map(|(label, _)| &**label));
     }
 }

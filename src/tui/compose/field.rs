@@ -18,6 +18,8 @@ const MAX_LINE_BYTES: usize = 16 * 1024;
 
 pub struct Field {
     area: TextArea<'static>,
+    labels: Vec<String>,
+    drawn_height: u16,
 }
 
 impl Field {
@@ -25,7 +27,7 @@ impl Field {
         let mut area = TextArea::default();
         area.set_cursor_line_style(Style::new());
         area.set_cursor_render_mode(CursorRenderMode::Hidden);
-        Self { area }
+        Self { area, labels: Vec::new(), drawn_height: 1 }
     }
 
     pub fn growing() -> Self {
@@ -54,6 +56,7 @@ impl Field {
         } else {
             self.area.insert_str(text);
         }
+        self.protect_wholes();
     }
 
     /// The cursor's line, before and after it.
@@ -63,55 +66,55 @@ impl Field {
         line.split_at(line.char_indices().nth(column).map_or(line.len(), |at| at.0))
     }
 
-    pub fn delete_before_cursor(&mut self, characters: usize) {
-        (0..characters).for_each(|_| _ = self.area.delete_char());
+    pub fn delete_before_cursor(&mut self, word: &str) {
+        word.graphemes(true).for_each(|_| self.edit(Edit::Backspace));
     }
 
-    /// The cursor steps over these words, and they are deleted whole and drawn in the accent.
-    pub fn keep_whole<'a>(&mut self, words: impl Iterator<Item = &'a str>) {
-        let mut found = Vec::new();
-        for word in words {
-            for (row, line) in self.area.lines().iter().enumerate() {
-                for (start, _) in line.match_indices(word) {
-                    let start_col = line[..start].chars().count();
-                    let range = AtomicRange { row, start_col, end_col: start_col + word.chars().count() };
-                    found.push((range, ((row, start), (row, start + word.len()))));
-                }
+    /// From now on the cursor steps over `label`, and it is deleted whole and drawn in the accent.
+    pub fn insert_label(&mut self, label: &str) {
+        self.labels.push(label.into());
+        self.insert(label);
+    }
+
+    /// The library edits by character, which would split a label or an emoji, or take the accent off its letter.
+    fn protect_wholes(&mut self) {
+        let (mut wholes, mut labels) = (Vec::new(), Vec::new());
+        for (row, line) in self.area.lines().iter().enumerate() {
+            let mut rest = &**line;
+            let mut start_col = 0;
+            while let Some(cluster) = rest.graphemes(true).next() {
+                let label = self.labels.iter().find(|label| rest.starts_with(*label));
+                let whole = label.map_or(cluster, String::as_str);
+                let (start, end_col) = (line.len() - rest.len(), start_col + whole.chars().count());
+                labels.extend(label.map(|label| ((row, start), (row, start + label.len()))));
+                wholes.extend((end_col > start_col + 1).then_some(AtomicRange { row, start_col, end_col }));
+                (rest, start_col) = (&rest[whole.len()..], end_col);
             }
         }
         self.area.clear_custom_highlight();
-        found.iter().for_each(|(_, bytes)| self.area.custom_highlight(*bytes, Ink::Accent.into(), 1));
-        let _ = self.area.try_set_atomic_ranges(found.into_iter().map(|(range, _)| range));
+        labels.into_iter().for_each(|label| self.area.custom_highlight(label, Ink::Accent.into(), 1));
+        self.area.set_atomic_ranges(wholes);
     }
 
     pub fn edit(&mut self, edit: Edit) {
-        // The library steps by character, which would split an emoji or take the accent off its letter.
-        let (before, after) = self.around_cursor();
-        let cluster = match edit {
-            Edit::Left | Edit::Backspace => before.graphemes(true).next_back(),
-            Edit::Right | Edit::Delete => after.graphemes(true).next(),
-            _ => None,
-        };
-        let steps = cluster.map_or(1, |cluster| cluster.chars().count());
         let area = &mut self.area;
-        for _ in 0..steps {
-            match edit {
-                Edit::Left => area.move_cursor(CursorMove::Back),
-                Edit::Right => area.move_cursor(CursorMove::Forward),
-                Edit::WordLeft => area.move_cursor(CursorMove::WordBack),
-                Edit::WordRight => area.move_cursor(CursorMove::WordForward),
-                Edit::LineStart => area.move_cursor(CursorMove::Head),
-                Edit::LineEnd => area.move_cursor(CursorMove::End),
-                Edit::Backspace => _ = area.delete_char(),
-                Edit::Delete => _ = area.delete_next_char(),
-                Edit::CutWordLeft => _ = area.delete_word(),
-                Edit::CutWordRight => _ = area.delete_next_word(),
-                Edit::CutToStart => _ = area.delete_line_by_head(),
-                Edit::CutToEnd => _ = area.delete_line_by_end(),
-                Edit::Yank => _ = area.paste(),
-                Edit::Undo => _ = area.undo(),
-            }
+        match edit {
+            Edit::Left => area.move_cursor(CursorMove::Back),
+            Edit::Right => area.move_cursor(CursorMove::Forward),
+            Edit::WordLeft => area.move_cursor(CursorMove::WordBack),
+            Edit::WordRight => area.move_cursor(CursorMove::WordForward),
+            Edit::LineStart => area.move_cursor(CursorMove::Head),
+            Edit::LineEnd => area.move_cursor(CursorMove::End),
+            Edit::Backspace => _ = area.delete_char(),
+            Edit::Delete => _ = area.delete_next_char(),
+            Edit::CutWordLeft => _ = area.delete_word(),
+            Edit::CutWordRight => _ = area.delete_next_word(),
+            Edit::CutToStart => _ = area.delete_line_by_head(),
+            Edit::CutToEnd => _ = area.delete_line_by_end(),
+            Edit::Yank => _ = area.paste(),
+            Edit::Undo => _ = area.undo(),
         }
+        self.protect_wholes();
     }
 
     /// False at the first or the last row.
@@ -137,7 +140,8 @@ impl Field {
         if area.is_empty() {
             return None;
         }
-        if self.height(area.width) <= area.height && self.area.wrap_mode() != WrapMode::None {
+        let resized = std::mem::replace(&mut self.drawn_height, area.height) != area.height;
+        if resized && self.height(area.width) <= area.height {
             // While the field was still too low, the library scrolled its first rows away.
             let (row, column) = self.area.cursor();
             self.area.scroll((-i16::MAX, 0));

@@ -94,7 +94,7 @@ impl Menu {
     /// Puts the selected choice in place of the word.
     pub fn complete(&mut self, draft: &mut Draft) -> Completion {
         let label = &self.choices[self.list.selected].label;
-        draft.field.delete_before_cursor(self.word.chars().count());
+        draft.field.delete_before_cursor(&self.word);
         if self.word.starts_with('@') {
             let quote = if label.contains(char::is_whitespace) { "\"" } else { "" };
             draft.insert(&format!("@{quote}{label}{quote} "));
