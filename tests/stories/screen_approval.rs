@@ -45,6 +45,15 @@ fn it_shows_the_whole_command_its_risk_its_access_and_its_consequences() {
 }
 
 #[test]
+fn a_long_script_cannot_hide_its_risky_part_below_the_fold() {
+    let script = numbered("echo", 200) + "rm -rf data";
+    let risky_part = script.find("rm").map(|start| start..script.len());
+    let mut screen = Screen::new(80, 24);
+    screen.event(asks(1, Approval { risky_part, ..approval(&script, Risk::Dangerous) }));
+    screen.shows("rm -rf data").shows("shared state").shows("echo 1.").shows("PgDn for the rest");
+}
+
+#[test]
 fn each_choice_has_a_letter_a_digit_and_the_arrows() {
     let check =
         |keys: &str, answer| assert_eq!(answers(asked(Risk::Confirm).wait(400).press(keys)), [answer], "{keys}");

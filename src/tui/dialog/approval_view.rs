@@ -13,14 +13,16 @@ use crate::text::reveal;
 use crate::tui::chrome::{centred, inset, popup, take_bottom};
 use crate::tui::keys::Action;
 use crate::tui::layout::{Body, Format, Row, Run, paint_rows, row_width, wrap_text};
-use crate::tui::pane::Item;
+use crate::tui::pane::{Item, Preview, Role};
 use crate::tui::theme::Ink;
 
 const WIDTH: u16 = 76;
 const WIDTH_WITH_DIFF: u16 = 120;
 /// Any smaller, and the user could not read what they approve.
 const SMALLEST: (u16, u16) = (16, 2);
-const CONSEQUENCES: usize = 2;
+/// In bytes and in lines.
+const SHORT_SUBJECT: (usize, usize) = (400, 6);
+const CONSEQUENCES: Role = Role::Summary;
 
 pub(super) fn items(approval: &Approval) -> Vec<Item> {
     let mut reason = Body::words(approval.reason.clone(), Ink::Text);
@@ -34,13 +36,20 @@ pub(super) fn items(approval: &Approval) -> Vec<Item> {
         reason.push_inked(&format!("\n{access}"), ink);
     }
     let counting = if approval.counting { t!("screen.counting") } else { "" };
-    let mut items = vec![
-        Item::of(revealed(&approval.subject, approval.risky_part.clone().unwrap_or_default())),
-        Item { gap_before: true, ..Item::of(reason) },
-        Item::of(Body::words(counting.to_owned(), Ink::Muted)),
-    ];
-    items
-        .extend(approval.diff.clone().map(|diff| Item { gap_before: true, ..Item::of(Body::new(diff, Format::Diff)) }));
+    let consequences = Item { role: CONSEQUENCES, ..Item::of(Body::words(counting.to_owned(), Ink::Muted)) };
+    let risky = approval.risky_part.clone().unwrap_or_default();
+    let subject = Item::of(revealed(&approval.subject, risky.clone()));
+    let apart = |item| Item { gap_before: true, ..item };
+    let mut items = if approval.subject.len() <= SHORT_SUBJECT.0 && approval.subject.lines().count() <= SHORT_SUBJECT.1
+    {
+        vec![subject, apart(Item::of(reason)), consequences]
+    } else {
+        // A long script must not push what is wrong with it out of view.
+        let excerpt = approval.subject.get(risky).unwrap_or_default();
+        let excerpt = Item { preview: Preview::First(2), ..Item::of(revealed(excerpt, 0..excerpt.len())) };
+        vec![excerpt, Item::of(reason), consequences, apart(subject)]
+    };
+    items.extend(approval.diff.clone().map(|diff| apart(Item::of(Body::new(diff, Format::Diff)))));
     items
 }
 
@@ -62,7 +71,9 @@ fn revealed(text: &str, risky: std::ops::Range<usize>) -> Body {
 
 impl Modal {
     pub fn set_consequences(&mut self, lines: &[String]) {
-        self.body.edit(CONSEQUENCES).body = Body::words(lines.join("\n"), Ink::Warning);
+        if let Some(index) = self.body.find(CONSEQUENCES) {
+            self.body.edit(index).body = Body::words(lines.join("\n"), Ink::Warning);
+        }
     }
 
     /// `still`: no key has come for a moment. Returns where the cursor belongs, if in the modal.

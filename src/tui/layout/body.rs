@@ -144,7 +144,10 @@ impl Body {
             (_, Format::Output(pens)) => self.lines(range, pens, pen_style, width, Breaks::Anywhere),
             _ => Vec::new(),
         };
-        if !rows.is_empty() && index > 0 && self.stands_apart(index) {
+        // A long stretch that shows nothing still takes a row, or a frame would have to walk through all of it.
+        let blank_row =
+            if rows.is_empty() { range.len() >= parts::PART_LINES } else { index > 0 && self.stands_apart(index) };
+        if blank_row {
             rows.insert(0, Row::new());
         }
         rows

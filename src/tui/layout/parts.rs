@@ -11,7 +11,7 @@ const PART_BYTES: usize = 2048;
 /// Tables, nested lists and runs of changed lines look best whole, so they may go on for longer.
 const UNBROKEN_PART_BYTES: usize = 16 * 1024;
 /// Bounds the rows of a part that has many short lines.
-const PART_LINES: usize = 100;
+pub const PART_LINES: usize = 100;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Part {
@@ -107,7 +107,7 @@ pub fn split(source: &str, start: usize, mut within: Within, parts: &mut Vec<Par
                     true
                 }
                 None => {
-                    let hangs_on = text.starts_with([' ', '\t', '|', '\n', '\r']);
+                    let hangs_on = text.starts_with([' ', '\t', '|']) || !after_blank && text.trim_ascii().is_empty();
                     // A numbered list stays whole, because its items may all be written as `1.`.
                     let new_block = after_blank && !text.starts_with(|c: char| c.is_whitespace() || c.is_ascii_digit());
                     after_fence || overfull || new_block || full && !hangs_on
