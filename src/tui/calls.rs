@@ -17,7 +17,7 @@ const COMMAND_TOOL: &str = "run_command";
 const OUTPUT_ROWS: usize = 5;
 const DIFF_ROWS: usize = 12;
 const ERROR_ROWS: usize = 3;
-const LISTED_CHANGES: usize = 8;
+const LISTED_CHANGES: usize = 500;
 /// How much of a running command's output stays in memory; the rest is in its spool.
 const LIVE_BYTES: usize = 64 * 1024;
 
@@ -34,11 +34,28 @@ pub struct Calls {
     pub pane: Pane,
     running: HashMap<CallId, Running>,
     pub spools: HashMap<CallId, PathBuf>,
+    /// The one call whose long output is whole in its item, and the end of it that the item holds otherwise.
+    whole: Option<(Role, Body)>,
 }
 
 impl Calls {
     pub fn new(highlighter: &Highlighter) -> Self {
-        Self { pane: Pane::following(highlighter), running: HashMap::new(), spools: HashMap::new() }
+        Self { pane: Pane::following(highlighter), running: HashMap::new(), spools: HashMap::new(), whole: None }
+    }
+
+    pub fn is_whole(&self, role: Role) -> bool {
+        let spooled = matches!(role, Role::Call(call) if self.spools.contains_key(&call));
+        !spooled || self.whole.as_ref().is_some_and(|whole| whole.0 == role)
+    }
+
+    pub fn make_whole(&mut self, index: usize, output: Body) {
+        if let Some((role, end)) = self.whole.take()
+            && let Some(earlier) = self.pane.find(role)
+        {
+            self.pane.edit(earlier).body = end;
+        }
+        let item = self.pane.edit(index);
+        self.whole = Some((item.role, std::mem::replace(&mut item.body, output)));
     }
 
     pub fn any_in_foreground(&self) -> bool {
@@ -106,6 +123,7 @@ impl Calls {
             item.heading = Some(running.heading(now));
             if std::mem::take(&mut running.stale) {
                 item.body = Body::output(running.raw.clone());
+                self.whole.take_if(|whole| whole.0 == item.role);
             }
         }
     }
@@ -117,6 +135,7 @@ impl Calls {
         self.spools.extend(outcome.spool.clone().map(|path| (ended.call, path)));
         let (role, failed) = (Role::Call(ended.call), outcome.state == CallState::Failed);
         if let Some(index) = self.pane.find(role) {
+            self.whole.take_if(|whole| whole.0 == role);
             let source = Source::Logged(entry.clone(), shown_text);
             let item = self.pane.edit(index);
             (item.body, item.preview) = match outcome {

@@ -150,7 +150,10 @@ impl App {
     fn use_whole(&mut self, side: Side, index: usize, purpose: Purpose, body: Body) {
         match purpose {
             Purpose::Copy => self.requests.push_back(Request::Copy(body.text().into())),
-            Purpose::ShowMatch => self.show_spool_match(index, body),
+            Purpose::ShowMatch => {
+                self.calls.make_whole(index, body);
+                self.step_match(0);
+            }
             Purpose::Page => {
                 let item = &self.pane(side).items()[index];
                 let (title, foot) = (item.text(Section::Title).to_owned(), item.foot.clone());

@@ -11,7 +11,6 @@ use crate::protocol::CallId;
 use crate::t;
 use crate::tui::compose::Field;
 use crate::tui::keys::{self, Action, Scope};
-use crate::tui::layout::Body;
 use crate::tui::pane::{Point, Role, Section};
 use crate::tui::work::{Done, Purpose, Reporter, read_spool};
 
@@ -28,8 +27,6 @@ pub struct Search {
     matches: Vec<(Side, Point)>,
     current: usize,
     spool_searcher: Option<mpsc::Sender<SpoolJob>>,
-    /// The call that shows its whole output for a match, and the end of it that it shows otherwise.
-    swapped: Option<(Role, Body)>,
 }
 
 impl Search {
@@ -59,7 +56,6 @@ impl App {
             matches: Vec::new(),
             current: 0,
             spool_searcher: None,
-            swapped: None,
         });
     }
 
@@ -147,32 +143,17 @@ impl App {
         }
     }
 
-    fn step_match(&mut self, by: isize) {
+    pub(super) fn step_match(&mut self, by: isize) {
         let Some(search) = self.search.as_mut().filter(|search| !search.matches.is_empty()) else { return };
         search.current = (search.current as isize + by).rem_euclid(search.matches.len() as isize) as usize;
         let (side, point) = search.matches[search.current];
-        let swapped = search.swapped.as_ref().map(|swapped| swapped.0);
         let Some(role) = self.pane(side).items().get(point.item).map(|item| item.role) else { return };
-        let spooled = matches!(role, Role::Call(call) if self.calls.spools.contains_key(&call));
-        if point.section == Section::Body && spooled && swapped != Some(role) {
+        if point.section == Section::Body && !self.calls.is_whole(role) {
             return self.with_whole_of(side, point.item, Purpose::ShowMatch);
         }
         let pane = self.pane(side);
         pane.edit(point.item).expanded |= point.section == Section::Body;
         pane.reveal(point);
-    }
-
-    /// Only one long output at a time is whole in the tool log.
-    pub(super) fn show_spool_match(&mut self, index: usize, whole: Body) {
-        let (Some(search), pane) = (&mut self.search, &mut self.calls.pane) else { return };
-        if let Some((role, end)) = search.swapped.take()
-            && let Some(earlier) = pane.find(role)
-        {
-            pane.edit(earlier).body = end;
-        }
-        let item = pane.edit(index);
-        search.swapped = Some((item.role, std::mem::replace(&mut item.body, whole)));
-        self.step_match(0);
     }
 }
 

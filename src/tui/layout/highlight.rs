@@ -85,6 +85,8 @@ struct Job {
 }
 
 impl Highlighter {
+    pub const THREAD: &str = "highlight";
+
     /// `ready` is called from another thread when more inks are known.
     pub fn new(ready: impl Fn() + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(Shared { cache: Arc::default(), worker: OnceLock::new(), ready: Arc::new(ready) })))
@@ -124,7 +126,8 @@ fn lock(cache: &Mutex<Cache>) -> MutexGuard<'_, Cache> {
 fn start_worker(shared: &Shared) -> mpsc::Sender<Job> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let (cache, ready) = (shared.cache.clone(), shared.ready.clone());
-    std::thread::spawn(move || {
+    // Without the thread, code stays plain.
+    let _ = std::thread::Builder::new().name(Highlighter::THREAD.into()).spawn(move || {
         let grammars = Grammars::load();
         let mut blocks = VecDeque::<Block>::new();
         for job in jobs {

@@ -5,6 +5,8 @@ use crate::t;
 use crate::tui::layout::{Body, Highlighter, Row, Run, clip, indent, one_line, spread, text_width};
 use crate::tui::theme::Ink;
 
+const FOOT_ROWS: usize = 8;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
     Prompt,
@@ -129,7 +131,9 @@ impl Item {
             Section::Title => self.heading.iter().map(|heading| heading.row(width)).collect(),
             Section::Body => self.body_rows(part - 1, inner, highlighter),
             Section::Foot => {
-                (0..self.foot.part_count()).flat_map(|part| self.foot.rows(part, inner, highlighter)).collect()
+                let count = if self.showing() == Preview::All { usize::MAX } else { FOOT_ROWS };
+                let rows = (0..self.foot.part_count()).flat_map(|part| self.foot.rows(part, inner, highlighter));
+                fold(rows, count, &self.foot, inner)
             }
         };
         if section != Section::Title {
@@ -144,29 +148,30 @@ impl Item {
     fn body_rows(&mut self, part: usize, width: usize, highlighter: &Highlighter) -> Vec<Row> {
         let parts = self.body.part_count();
         let rows_of = |part| self.body.rows(part, width, highlighter);
-        let more = || clip(vec![Run::new(t!("screen.folded", count = self.body.line_count()), Ink::Muted)], width);
         match self.showing() {
             Preview::First(count) => {
                 // The heading of an edit has named its file already.
                 let named = usize::from(self.body.is_diff());
-                let mut rows: Vec<_> = (0..parts).flat_map(rows_of).skip(named).take(count + 2).collect();
-                if rows.len() > count + 1 {
-                    rows.splice(count.., [more()]);
-                }
-                rows
+                fold((0..parts).flat_map(rows_of).skip(named), count, &self.body, width)
             }
             Preview::Last(count) => {
                 let upwards = (0..parts).rev().flat_map(|part| rows_of(part).into_iter().rev());
-                let mut rows: Vec<_> = upwards.take(count + 2).collect();
-                if rows.len() > count + 1 {
-                    rows.splice(count.., [more()]);
-                }
-                rows.reverse();
-                rows
+                fold(upwards, count, &self.body, width).into_iter().rev().collect()
             }
             Preview::All | Preview::Nothing => rows_of(part),
         }
     }
+}
+
+/// The first `count` rows of `whole` and a row that says there are more, unless that row could as well be the last.
+fn fold(rows: impl Iterator<Item = Row>, count: usize, whole: &Body, width: usize) -> Vec<Row> {
+    let mut rows: Vec<_> = rows.take(count.saturating_add(2)).collect();
+    if rows.len().saturating_sub(1) > count {
+        let lines = whole.line_count();
+        let label = if lines > count { t!("screen.folded", count = lines) } else { "…".into() };
+        rows.splice(count.., [clip(vec![Run::new(label, Ink::Muted)], width)]);
+    }
+    rows
 }
 
 impl Heading {

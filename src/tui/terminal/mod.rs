@@ -14,6 +14,7 @@ pub use display::{Depth, Display};
 pub use input::{Input, Keyboard};
 pub use platform::{Signals, suspend};
 
+use super::layout::Highlighter;
 use crate::t;
 use crate::text::printable;
 
@@ -33,6 +34,10 @@ impl Guard {
         anyhow::ensure!(io::stdout().is_terminal(), t!("screen.not_a_terminal"));
         let (report, screen_thread) = (std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
+            // A grammar that fails is no reason to end the user's work.
+            if std::thread::current().name() == Some(Highlighter::THREAD) {
+                return tracing::error!(%panic, "highlighting has stopped");
+            }
             restore();
             report(panic);
             // Otherwise the loop would wait for a key before it noticed.
