@@ -197,6 +197,12 @@ impl<'a> Reader<'a> {
 
     /// `rest_of_line`: the grammar puts what follows `<<END` on its line inside the here-document's node.
     fn piece(&mut self, node: Node, command: &mut Command, rest_of_line: &mut Vec<Statement>) {
+        // The grammar skips these backslashes, and bash does not.
+        let escaped = self.source(node).starts_with('\\') || self.script[..node.start_byte()].ends_with('\\');
+        let continued = node.kind() == "variable_assignment" && self.source(node).contains("=\\\n");
+        if continued || (escaped && is_redirect(&node)) {
+            self.doubts.push(Statement::Unparsed(node.byte_range()));
+        }
         match node.kind() {
             "variable_assignment" => {
                 command.assigned.extend(node.child_by_field_name("name").map(|name| self.source(name).to_owned()));
@@ -245,7 +251,7 @@ impl<'a> Reader<'a> {
         if !words.is_empty() && !operator.ends_with('-') {
             let target = words.remove(0);
             match operator {
-                ">&" | "<&" if target.text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') => {}
+                ">&" | "<&" if target.text == "-" || target.text.bytes().all(|byte| byte.is_ascii_digit()) => {}
                 "<" => command.reads.push(target),
                 _ => command.writes.push(target),
             }
@@ -270,6 +276,10 @@ impl<'a> Reader<'a> {
                     self.doubts.push(Statement::Unparsed(node.byte_range()));
                 }
                 return command.substitutions.push(self.statement(node, &[]));
+            }
+            // The grammar reads `$ name` as one expansion.
+            "simple_expansion" if source.trim_start().contains(char::is_whitespace) => {
+                self.doubts.push(Statement::Opaque(node.byte_range()))
             }
             "word" if source.contains('\n') => self.doubts.push(Statement::Unparsed(node.byte_range())),
             "word"
