@@ -50,6 +50,10 @@ fn parts(node: Node) -> Vec<Node> {
     node.named_children(&mut node.walk()).collect()
 }
 
+fn is_plain(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 fn is_redirect(node: &Node) -> bool {
     node.kind().ends_with("_redirect")
 }
@@ -200,7 +204,8 @@ impl<'a> Reader<'a> {
         // The grammar skips these backslashes, and bash does not.
         let escaped = self.source(node).starts_with('\\') || self.script[..node.start_byte()].ends_with('\\');
         let continued = node.kind() == "variable_assignment" && self.source(node).contains("=\\\n");
-        if continued || (escaped && is_redirect(&node)) {
+        let cut_short = self.script[node.end_byte()..].strip_prefix('\\').is_some_and(|rest| !rest.starts_with('\n'));
+        if continued || cut_short || (escaped && is_redirect(&node)) {
             self.doubts.push(Statement::Unparsed(node.byte_range()));
         }
         match node.kind() {
@@ -214,12 +219,24 @@ impl<'a> Reader<'a> {
                 let mut literal = false;
                 for part in parts(node) {
                     match part.kind() {
-                        "heredoc_start" => literal = self.source(part).contains(['\'', '"', '\\']),
+                        "heredoc_start" => {
+                            let name = self.source(part).trim_matches(['\'', '"', '\\']);
+                            literal = name != self.source(part);
+                            // The grammar and bash may end the document at different lines.
+                            if !is_plain(name)
+                                || self.script[part.end_byte()..].starts_with(|c: char| !c.is_whitespace())
+                            {
+                                self.doubts.push(Statement::Opaque(part.byte_range()));
+                            }
+                        }
                         "heredoc_body" => {
                             command.input = Some(self.source(part).to_owned());
                             if !literal && self.source(part).contains(['`', '$', '\\']) {
                                 self.substitutions(part, command);
                             }
+                        }
+                        "heredoc_end" if !self.is_whole_line(part) => {
+                            self.doubts.push(Statement::Opaque(part.byte_range()))
                         }
                         "heredoc_end" | "file_descriptor" | "comment" => {}
                         _ => self.deeper(part, |reader| reader.piece(part, command, rest_of_line)),
@@ -235,6 +252,11 @@ impl<'a> Reader<'a> {
                 command.words.push(word);
             }
         }
+    }
+
+    fn is_whole_line(&self, node: Node) -> bool {
+        self.script[..node.start_byte()].ends_with('\n')
+            && self.script[node.end_byte()..].chars().next().is_none_or(|c| c == '\n')
     }
 
     fn file_redirect(&mut self, node: Node, command: &mut Command) {
@@ -268,7 +290,6 @@ impl<'a> Reader<'a> {
     /// Finds the commands that run inside a word.
     fn substitutions(&mut self, node: Node, command: &mut Command) {
         let source = self.source(node);
-        let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         match node.kind() {
             "command_substitution" | "process_substitution" => {
                 // Between backticks, bash removes a level of backslashes before it parses.
@@ -300,6 +321,9 @@ impl<'a> Reader<'a> {
             // The grammar misses backticks in these two.
             "expansion" | "heredoc_body" if source.replace("\\`", "").contains('`') => {
                 self.doubts.push(Statement::Unparsed(node.byte_range()));
+            }
+            "$" if node.parent().is_some_and(|parent| parent.kind() == "command") => {
+                self.doubts.push(Statement::Opaque(node.byte_range()))
             }
             _ if node.is_named() => self.doubts.push(Statement::Opaque(node.byte_range())),
             _ => {}
