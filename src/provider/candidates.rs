@@ -31,7 +31,8 @@ pub async fn candidates(settings: &ModelSettings) -> Vec<Candidate> {
         let running = server.as_ref().map(|address| t!("provider.found_server", address = address));
         let saved = || settings.saved_keys.contains_key(*name).then(|| t!("provider.saved_key").to_owned());
         let key = || find_key(provider, &providers).map(|variable| t!("provider.found_key", variable = variable));
-        let configured = || settings.overrides.contains_key(*name).then(|| t!("provider.found_config").to_owned());
+        let needs_no_more = settings.overrides.contains_key(*name) && provider.key_env.is_none();
+        let configured = || needs_no_more.then(|| t!("provider.found_config").to_owned());
         Candidate {
             name: (*name).to_owned(),
             label: provider.label.as_deref().unwrap_or(name).to_owned(),

@@ -120,7 +120,9 @@ impl Provider {
             Ok(listing) => Ok(listing.into_iter().map(|(name, _)| name).collect()),
             // Not every vendor has a list.
             Err(failure)
-                if failure.cause == Cause::Address && self.endpoint().provider.is_some() && !named.is_empty() =>
+                if matches!(failure.cause, Cause::Address | Cause::Model)
+                    && self.endpoint().provider.is_some()
+                    && !named.is_empty() =>
             {
                 Ok(named)
             }

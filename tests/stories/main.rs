@@ -2,8 +2,10 @@
 mod classify;
 #[cfg(unix)]
 mod permissions;
+mod providers;
 mod screen_approval;
 mod screen_random;
 mod screen_reading;
 mod screen_writing;
 mod support;
+mod wire;

@@ -87,14 +87,8 @@ impl Assembler {
                 return Err(failure);
             }
         }
-        let document = self.frames.stray();
-        if !self.has_stopped() && !document.is_empty() {
-            let is_read = self.draft.is_empty() && self.reader.document(&document, &mut self.draft).is_ok();
-            self.draft.check_limits()?;
-            if !is_read || !self.has_stopped() {
-                let is_reply = document.starts_with("{\"id\"") || !self.draft.is_empty() && !document.starts_with('{');
-                return Err(if is_reply { broke_off() } else { Failure::from_document(&document) });
-            }
+        if !self.has_stopped() && !self.is_whole() {
+            self.read_document()?;
         }
         let mut reply = self.draft.finish(tools)?;
         reply.native = self.reader.native();
@@ -108,6 +102,18 @@ impl Assembler {
             reply.native.take_if(|_| self.wire != Wire::Chat);
         }
         Ok(reply)
+    }
+
+    /// A body that is no stream may be a whole reply, an error, or some other page.
+    fn read_document(&mut self) -> Result<(), Failure> {
+        let document = self.frames.stray();
+        if ["data", "event", "{"].iter().any(|start| start.starts_with(&document)) {
+            return Err(broke_off());
+        }
+        if !self.draft.is_empty() || self.reader.document(&document, &mut self.draft).is_err() || !self.has_stopped() {
+            return Err(Failure::from_document(&document));
+        }
+        self.draft.check_limits()
     }
 }
 

@@ -54,7 +54,9 @@ pub fn printed_calls<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(&'a str, 
     if let Some(calls) = bare.starts_with('{').then(|| Cursor(bare).calls(tools)).flatten() {
         return Some(("", calls));
     }
-    let mut starts = openers(text).take(MOST_TRIES);
+    // A wrapper just before it was opened in the middle of a sentence.
+    let is_quoted = |start: &usize| OPENERS.iter().any(|opener| text[..*start].trim_end().ends_with(opener));
+    let mut starts = openers(text).take(MOST_TRIES).filter(|start| !is_quoted(start));
     starts.find_map(|start| Some((text[..start].trim_end(), Cursor(&text[start..]).calls(tools)?)))
 }
 

@@ -80,7 +80,7 @@ impl Reader for Events {
                 draft.call(CallPiece { arguments: &Value::Null, ..call(index, &event["item"]) });
             }
             "output_item.done" => self.finish_item(index, &event["item"], draft),
-            "completed" | "incomplete" | "failed" => self.finish(&event["response"], draft)?,
+            status @ ("completed" | "incomplete" | "failed") => self.finish(status, &event["response"], draft)?,
             kind if kind == "error" || !event["error"].is_null() => return Err(Failure::from_event(data)),
             _ => {}
         }
@@ -89,7 +89,7 @@ impl Reader for Events {
 
     fn document(&mut self, document: &str, draft: &mut Draft) -> Result<(), Failure> {
         let response: Value = parse(document)?;
-        if response["output"].is_array() { self.finish(&response, draft) } else { Ok(()) }
+        if response["output"].is_array() { self.finish(text(&response["status"]), &response, draft) } else { Ok(()) }
     }
 
     fn native(&mut self) -> Option<Value> {
@@ -139,7 +139,7 @@ impl Events {
         self.items.insert(index, saved);
     }
 
-    fn finish(&mut self, response: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn finish(&mut self, status: &str, response: &Value, draft: &mut Draft) -> Result<(), Failure> {
         if !response["error"].is_null() {
             return Err(error_event(&response["error"]));
         }
@@ -149,7 +149,8 @@ impl Events {
         let usage = &response["usage"];
         let cached = count(&usage["input_tokens_details"]["cached_tokens"]);
         draft.usage(Usage { input: count(&usage["input_tokens"]), cached, output: count(&usage["output_tokens"]) });
+        draft.stop(response["incomplete_details"]["reason"].as_str().unwrap_or(status))?;
         draft.close();
-        draft.stop(response["incomplete_details"]["reason"].as_str().or(response["status"].as_str()).unwrap_or("stop"))
+        Ok(())
     }
 }

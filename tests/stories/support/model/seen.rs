@@ -146,10 +146,15 @@ impl Seen {
             + self.body.get("tools").map_or(0, |tools| tokens(&tools.to_string()))
     }
 
-    /// Whether a provider's cache of `earlier` would hit: this request only adds to it.
+    /// Whether a provider's cache of `earlier` would hit: this request only adds to it. A last user message that
+    /// got no reply may have grown at its end.
     pub fn extends(&self, earlier: &Self) -> bool {
         let count = earlier.messages().len();
-        count <= self.messages().len() && self.prefix(count) == earlier.prefix(count)
+        let shares = |count| self.prefix(count) == earlier.prefix(count);
+        let (old, new) = (earlier.parts(), self.parts());
+        let grew = matches!((old.last(), new.get(old.len() - 1)), (Some(Part::User(old)), Some(Part::User(new))) if new.starts_with(old));
+        count <= self.messages().len()
+            && (shares(count) || shares(count - 1) && (grew || self.wire == Wire::Anthropic && new.starts_with(&old)))
     }
 
     /// A digest of the system prompt, the tools and the first `count` messages. Cache markers do not count.
