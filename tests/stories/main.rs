@@ -1,3 +1,4 @@
+mod checkpoints;
 #[cfg(unix)]
 mod classify;
 #[cfg(unix)]

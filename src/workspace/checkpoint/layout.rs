@@ -1,0 +1,95 @@
+//! Where the workspace and its store are, and which folders checkpoints stay out of.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+
+use serde::Deserialize;
+
+use super::Limits;
+use crate::config::Settings;
+
+pub const STORE_FOLDER: &str = "checkpoints";
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+pub struct Layout {
+    roots: Vec<PathBuf>,
+    home: Option<PathBuf>,
+    data: PathBuf,
+    /// Resolved once the store exists.
+    real_data: OnceLock<PathBuf>,
+    pub store: PathBuf,
+    pub limits: Limits,
+}
+
+impl Layout {
+    pub fn new(settings: &Settings, limits: Limits) -> Self {
+        Self {
+            roots: settings.roots.clone(),
+            home: settings.dirs.home.clone(),
+            data: settings.dirs.data.clone(),
+            real_data: OnceLock::new(),
+            store: settings.project_dir().join(STORE_FOLDER),
+            limits,
+        }
+    }
+
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.roots[0]).unwrap_or(path)
+    }
+
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        self.roots[0].join(path)
+    }
+
+    pub fn roots(&self) -> Vec<PathBuf> {
+        self.roots.iter().map(|root| self.relative(root).into()).collect()
+    }
+
+    pub fn is_under(&self, path: &Path, root: &Path) -> bool {
+        self.absolute(path).starts_with(self.absolute(root))
+    }
+
+    pub fn is_too_wide(&self) -> bool {
+        let home = self.home.as_ref().and_then(|home| dunce::canonicalize(home).ok());
+        let holds_home = |root: &PathBuf| home.as_ref().is_some_and(|home| home.starts_with(root));
+        self.roots.iter().any(|root| root.parent().is_none() || holds_home(root))
+    }
+
+    /// A worktree's `.git` is a file, so this goes by the name alone.
+    pub fn is_version_control(name: &OsStr) -> bool {
+        VERSION_CONTROL.iter().any(|known| name == *known)
+    }
+
+    pub fn is_our_data(&self, folder: &Path) -> bool {
+        folder == self.real_data.get_or_init(|| dunce::canonicalize(&self.data).unwrap_or_default())
+    }
+}
+
+#[derive(Deserialize)]
+struct Table {
+    folder: Vec<Rule>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Rule {
+    names: Vec<String>,
+    holds: Vec<String>,
+    beside: Vec<String>,
+    unless: Vec<String>,
+}
+
+/// Whether a build makes this folder again.
+pub fn is_regenerated(folder: &Path) -> bool {
+    static TABLE: LazyLock<Table> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../../assets/regenerated.toml")).expect("the embedded table is valid")
+    });
+    let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return false };
+    let any_in = |folder: &Path, names: &[String]| names.iter().any(|name| folder.join(name).exists());
+    TABLE.folder.iter().filter(|rule| rule.names.iter().any(|known| name == known.as_str())).any(|rule| {
+        (rule.holds.is_empty() || any_in(folder, &rule.holds))
+            && (rule.beside.is_empty() || any_in(parent, &rule.beside))
+            && !any_in(folder, &rule.unless)
+    })
+}
