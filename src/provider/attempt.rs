@@ -60,6 +60,7 @@ impl Provider {
         let max_output = self.max_output(request.prompt_tokens);
         let Body { required, mut optional } = endpoint.wire.body(&Prompt {
             request,
+            model: &origin.model,
             turns: history::turns(request, &origin, self.takes_images() && !concessions.no_images),
             options: &endpoint.options,
             replay: concessions.replay.or(endpoint.options.reasoning).unwrap_or_default(),

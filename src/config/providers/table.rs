@@ -65,6 +65,7 @@ layered! {
         omit_empty_content: bool,
         unsigned_call: Value,
         cache_key: bool,
+        cache_control_for: String,
         retries: u32,
         idle_timeout_s: NonZeroU64,
     }

@@ -27,6 +27,9 @@ pub fn body(prompt: &Prompt) -> Body {
         }
     }
     let mut optional = json!({"stream_options": {"include_usage": true}, "prompt_cache_key": prompt.cache_key()});
+    if prompt.options.cache_control_for.as_ref().is_some_and(|family| prompt.model.starts_with(family)) {
+        optional["cache_control"] = json!({"type": "ephemeral"});
+    }
     optional[prompt.options.max_output_field.as_deref().unwrap_or("max_tokens")] = prompt.max_output.into();
     Body { required: object! {"tools": prompt.tools(function_tool), "messages": messages}, optional }
 }

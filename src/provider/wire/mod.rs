@@ -19,6 +19,7 @@ use crate::t;
 /// All that goes into one request.
 pub struct Prompt<'a> {
     pub request: &'a Request<'a>,
+    pub model: &'a str,
     pub turns: Vec<Turn<'a>>,
     pub options: &'a ProviderOverride,
     pub replay: Replay,

@@ -127,6 +127,7 @@ async fn every_preset_is_sent_what_its_provider_demands() {
         };
         assert_eq!(caps.collect::<String>(), expected_cap, "{name}");
         assert_eq!(body["prompt_cache_key"] == "c1", family == "openai", "{name}");
+        assert_eq!(body["cache_control"].is_object(), family == "openrouter", "{name}");
         assert!(body["temperature"].is_null());
         if seen.wire == Wire::Chat {
             assert_eq!(messages[2]["reasoning_content"] == "Hm.", family != "groq", "{name}");
