@@ -3,6 +3,7 @@
 mod errors;
 mod keys;
 mod learning;
+mod real_ollama;
 mod requests;
 
 use codelite_tui::config::ModelSettings;
