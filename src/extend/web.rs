@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs::Encoding;
+use htmd::options::{NestingDepthLimit, Options};
 use regex::Regex;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use reqwest::{Response, Url, redirect};
@@ -15,6 +16,9 @@ use crate::text::{byte_size, encoding_of};
 const MAX_BYTES: usize = 5_000_000;
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
+/// The converter recurses, so depth and stack go together.
+const MAX_NESTING: usize = 512;
+const STACK_BYTES: usize = 32 << 20;
 const UNREAD_TAGS: [&str; 8] = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"];
 
 #[derive(Debug)]
@@ -71,13 +75,13 @@ async fn read(response: Response) -> Result<String> {
     ensure!(response.status().is_success(), "The server answered {}.", response.status());
     let too_large = || format!("The page is larger than the limit of {}.", byte_size(MAX_BYTES as u64));
     ensure!(response.content_length().unwrap_or(0) <= MAX_BYTES as u64, too_large());
-    let kind =
-        response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default().to_lowercase();
+    let kind = response.headers().get_all(CONTENT_TYPE).into_iter().next_back();
+    let kind = kind.and_then(|kind| kind.to_str().ok()).unwrap_or_default().to_lowercase();
     let body = http::read_up_to(response, MAX_BYTES + 1).await.map_err(failure)?;
     ensure!(body.len() <= MAX_BYTES, too_large());
     // Not on the runtime's blocking pool, which would make quitting wait for a page that is slow to convert.
     let (sender, converted) = tokio::sync::oneshot::channel();
-    std::thread::Builder::new().spawn(move || sender.send(to_markdown(&body, &kind)))?;
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(to_markdown(&body, &kind)))?;
     converted.await.context("The page could not be converted.")?
 }
 
@@ -92,7 +96,12 @@ fn to_markdown(body: &[u8], kind: &str) -> Result<String> {
     if !is_html {
         return Ok(text.into());
     }
-    let markdown = htmd::HtmlToMarkdown::builder().skip_tags(UNREAD_TAGS.into()).build().convert(text.as_ref())?;
+    let options = Options { nesting_depth_limit: NestingDepthLimit::Error(MAX_NESTING), ..Options::default() };
+    let markdown = htmd::HtmlToMarkdown::builder()
+        .options(options)
+        .skip_tags(UNREAD_TAGS.into())
+        .build()
+        .convert(text.as_ref())?;
     Ok(INLINE_DATA.replace_all(&markdown, "]()").into())
 }
 

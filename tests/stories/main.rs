@@ -1,6 +1,7 @@
 mod checkpoints;
 #[cfg(unix)]
 mod classify;
+mod mcp_servers;
 #[cfg(unix)]
 mod permissions;
 mod providers;
@@ -9,4 +10,5 @@ mod screen_random;
 mod screen_reading;
 mod screen_writing;
 mod support;
+mod web_pages;
 mod wire;

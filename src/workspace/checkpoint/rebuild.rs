@@ -73,6 +73,7 @@ impl<'a> Rebuilder<'a> {
         match *wanted {
             State::Absent | State::Unsaved { .. } => Ok(()),
             State::Folder { mode } => {
+                self.enter(path.parent())?;
                 self.enter(Some(path))?;
                 self.folder_modes.insert(path.clone(), mode);
                 platform::set_mode(&absolute, mode | OWNER_MAY_CHANGE)
