@@ -10,7 +10,7 @@ use super::table::Loss;
 use crate::config::Settings;
 use crate::t;
 use crate::text::byte_size;
-use crate::workspace::checkpoint::Checkpoints;
+use crate::workspace::checkpoint::{Checkpoints, is_regenerated};
 
 const MAX_NAMES: usize = 20;
 const MAX_FILES: usize = 500_000;
@@ -178,8 +178,4 @@ fn cleaned(git: &Git, call: &Call, paths: &[&str]) -> Option<Vec<String>> {
     names
         .map(|name| if name.starts_with('"') { serde_json::from_str(name).ok() } else { Some(name.to_owned()) })
         .collect()
-}
-
-fn is_regenerated(folder: &Path) -> bool {
-    folder.ends_with("node_modules") || folder.ends_with("target")
 }

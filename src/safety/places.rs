@@ -71,9 +71,7 @@ impl Places {
             search_path: std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect(),
         };
         let home = places.home.clone();
-        places
-            .temporary
-            .retain(|folder| !home.as_ref().is_some_and(|home| home == folder) && folder.parent().is_some());
+        places.temporary.retain(|folder| home.as_ref() != Some(folder) && folder.parent().is_some());
         places
     }
 

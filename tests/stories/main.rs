@@ -3,6 +3,8 @@ mod checkpoints;
 mod classify;
 mod mcp_servers;
 #[cfg(unix)]
+mod consequences;
+#[cfg(unix)]
 mod permissions;
 mod providers;
 mod screen_approval;

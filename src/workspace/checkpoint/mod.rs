@@ -23,6 +23,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::layout::Layout;
+pub use self::layout::is_regenerated;
 use self::lease::Lease;
 use self::record::{Kind, State, StepId};
 use self::store::Store;

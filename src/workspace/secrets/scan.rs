@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::is_secret_file;
+use crate::workspace::checkpoint::is_regenerated;
 
 /// The folders nearest the top are the ones that count.
 const MAX_FOLDERS: usize = 50_000;
@@ -58,8 +59,4 @@ impl Scan {
             self.folders.push((path, None));
         }
     }
-}
-
-fn is_regenerated(folder: &Path) -> bool {
-    folder.ends_with("node_modules") || folder.ends_with("target")
 }
