@@ -64,8 +64,6 @@ fn mock(mode: &str) -> Value {
 #[tokio::test]
 async fn results_arrive_as_text_images_and_failures_within_limits() {
     let client = Client::ready(json!({ "mock": mock("") })).await;
-    let echo = client.servers.tools().into_iter().find(|tool| tool.tool == "echo").unwrap();
-    assert_eq!(echo.spec.parameters, json!({ "type": "object", "properties": { "text": { "type": "string" } } }));
     assert_eq!(client.call("mcp__mock__echo", json!({ "text": "世界" })).await.text, "hello codelite-tui 世界");
     assert_eq!(client.call("mcp__mock__picture", json!({})).await.images[0].media_type, "image/png");
     let failed = client.call("mcp__mock__fail", json!({})).await;

@@ -1,7 +1,7 @@
 //! The tools of MCP servers, over stdio and streamable HTTP. No other module knows rmcp.
 
 mod call;
-mod schema;
+mod name;
 mod server;
 mod transport;
 

@@ -13,7 +13,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
 use super::transport::{self, Address};
-use super::{McpTool, schema};
+use super::{McpTool, name};
 use crate::config::Settings;
 use crate::extend::last_output;
 use crate::protocol::ToolSpec;
@@ -95,7 +95,7 @@ impl Server {
             server: self.name.clone(),
             tool: tool.name.to_string(),
             spec: ToolSpec {
-                name: schema::tool_name(&self.name, &tool.name),
+                name: name::tool_name(&self.name, &tool.name),
                 description: tool
                     .description
                     .as_deref()
@@ -103,7 +103,7 @@ impl Server {
                     .chars()
                     .take(MAX_DESCRIPTION_CHARS)
                     .collect(),
-                parameters: schema::reduce(&tool.input_schema.as_ref().clone().into()),
+                parameters: tool.input_schema.as_ref().clone().into(),
             },
         };
         self.state
