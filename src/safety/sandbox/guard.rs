@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::rescue::Rescue;
 use super::snapshot::{Snapshot, set_aside};
 use crate::safety::git::Git;
-use crate::safety::places::Places;
+use crate::safety::places::{Places, resolve};
 use crate::safety::repository::Repository;
 use crate::t;
 
@@ -89,6 +89,7 @@ impl Watch {
     pub fn distrust(self: &Arc<Self>, repositories: Vec<Repository>, can_hold: bool) -> io::Result<Guard> {
         let mut state = self.state();
         let notes = self.put_back(&mut state);
+        // Putting back may have changed where they point.
         state.repositories = repositories.iter().map(|known| Repository::at(known.working_folder())).collect();
         state.can_hold = can_hold;
         self.save(&mut state)?;
@@ -106,12 +107,11 @@ impl Watch {
                 Ok(_) => paths.push(repository.entry.clone()),
                 Err(_) => state.unversioned.push(repository.working_folder().to_owned()),
             }
-            for folder in repository.folders.iter().filter(|_| !state.can_hold) {
-                if self.places.in_workspace(folder) {
-                    let mut rescue = state.rescues.remove(folder).unwrap_or_else(|| Rescue::new(folder, &self.store));
-                    rescue.update()?;
-                    rescues.insert(folder.clone(), rescue);
-                }
+            for folder in repository.folders.iter().filter(|folder| !state.can_hold && self.places.in_workspace(folder))
+            {
+                let mut rescue = state.rescues.remove(folder).unwrap_or_else(|| Rescue::new(folder, &self.store));
+                rescue.update()?;
+                rescues.insert(folder.clone(), rescue);
                 paths.extend(GIT_CONTROLS.map(|name| folder.join(name)));
             }
         }
@@ -136,7 +136,7 @@ impl Watch {
         let mut rescues: Vec<_> = state.rescues.iter_mut().collect();
         rescues.sort_by_key(|(folder, _)| *folder);
         for (folder, rescue) in rescues {
-            match rescue.recover(&aside(folder)) {
+            match still_in_place(folder).and_then(|()| rescue.recover(&aside(folder))) {
                 Ok(recovered) => {
                     notes.extend(recovered.then(|| t!("safety.recovered", path = self.places.show(folder))))
                 }
@@ -144,7 +144,8 @@ impl Watch {
             }
         }
         for (path, saved) in &state.saved {
-            failures.extend(saved.put_back(path, &aside(path), &mut changed).err().map(|error| (path.clone(), error)));
+            let result = still_in_place(path).and_then(|()| saved.put_back(path, &aside(path), &mut changed));
+            failures.extend(result.err().map(|error| (path.clone(), error)));
         }
         for path in state.unversioned.iter().flat_map(|folder| self.controls_of_new_repository(folder)) {
             failures.extend(set_aside(&path, &aside(&path)).err().map(|error| (path.clone(), error)));
@@ -163,13 +164,23 @@ impl Watch {
     /// `cargo init` may create a repository, but not one that runs programs.
     fn controls_of_new_repository(&self, folder: &Path) -> Vec<PathBuf> {
         let entry = folder.join(".git");
+        let is_inert = || {
+            !entry.join("commondir").exists()
+                && Git::new(&self.places, folder).is_some_and(|git| !git.may_run_programs())
+        };
         match entry.symlink_metadata() {
             Err(_) => Vec::new(),
             Ok(metadata) if !metadata.is_dir() => vec![entry],
-            Ok(_) if Git::new(&self.places, folder).is_some_and(|git| !git.may_run_programs()) => Vec::new(),
+            Ok(_) if is_inert() => Vec::new(),
             Ok(_) => {
                 GIT_CONTROLS.iter().map(|name| entry.join(name)).filter(|p| p.symlink_metadata().is_ok()).collect()
             }
         }
     }
+}
+
+/// We are not confined, so a folder that a command has swapped for a link must not lead our writes elsewhere.
+fn still_in_place(path: &Path) -> io::Result<()> {
+    let moved = path.parent().is_some_and(|folder| resolve(folder) != folder);
+    if moved { Err(io::Error::other(t!("safety.became_a_link"))) } else { Ok(()) }
 }

@@ -82,6 +82,7 @@ impl Layout {
         let roots = &self.places.roots;
         let mut nested = self.nested.lock().unwrap_or_else(PoisonError::into_inner);
         let nested = nested.get_or_insert_with(|| roots.iter().flat_map(|root| nested_repositories(root)).collect());
+        nested.retain(|folder| resolve(folder) == *folder);
         let around = roots.iter().filter_map(|root| root.ancestors().find(|folder| folder.join(".git").exists()));
         let mut folders: Vec<_> = roots.iter().chain(&*nested).map(PathBuf::as_path).chain(around).collect();
         folders.sort();
@@ -114,8 +115,12 @@ impl Layout {
             zones.set(root, if confinement.read_only { Right::Read } else { Right::Write });
         }
         for repository in repositories {
+            // A command can create a repository in a subfolder, and point it at a hidden one.
+            let is_the_users = places.roots.iter().any(|root| root.starts_with(repository.working_folder()));
             for path in repository.paths() {
-                zones.show(path);
+                if is_the_users {
+                    zones.show(path);
+                }
                 zones.hold(path);
             }
         }

@@ -19,6 +19,7 @@ pub struct Rescue {
     spare: PathBuf,
     /// Held open, so that a new folder cannot get its identity.
     original: Option<Handle>,
+    permissions: Option<fs::Permissions>,
     /// When each folder of objects last changed, as of its last copy.
     copied: HashMap<PathBuf, SystemTime>,
 }
@@ -59,11 +60,12 @@ impl Rescue {
     pub fn new(folder: &Path, store: &Path) -> Self {
         let name = blake3::hash(folder.as_os_str().as_encoded_bytes()).to_hex();
         let spare = store.join("git-spare").join(&name[..16]);
-        Self { folder: folder.to_owned(), spare, original: None, copied: HashMap::new() }
+        Self { folder: folder.to_owned(), spare, original: None, permissions: None, copied: HashMap::new() }
     }
 
     pub fn update(&mut self) -> io::Result<()> {
         self.original = Some(Handle::from_path(&self.folder)?);
+        self.permissions = Some(self.folder.metadata()?.permissions());
         self.copy(Path::new(""))
     }
 
@@ -103,6 +105,12 @@ impl Rescue {
     /// Brings back what was wiped, and says whether anything was. No file that exists is replaced, so a commit that
     /// the user has made meanwhile stays.
     pub fn recover(&mut self, aside: &Path) -> io::Result<bool> {
+        // A command may have locked us out, to keep what it planted.
+        if let (Some(original), Some(permissions)) = (&self.original, &self.permissions)
+            && original.as_file().metadata()?.permissions() != *permissions
+        {
+            original.as_file().set_permissions(permissions.clone())?;
+        }
         if self.folder.is_symlink() || Handle::from_path(&self.folder).ok() != self.original {
             set_aside(&self.folder, aside)?;
         }

@@ -97,6 +97,11 @@ impl Snapshot {
 pub fn set_aside(path: &Path, aside: &Path) -> io::Result<()> {
     let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
     store::create_private_dir(aside.parent().unwrap_or(aside))?;
+    #[cfg(unix)]
+    if metadata.is_dir() {
+        // Moving a folder takes the right to write to it.
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    }
     fs::rename(path, aside).or_else(|_| {
         Snapshot::of(path).write(aside)?;
         if metadata.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
