@@ -4,10 +4,12 @@ mod diff;
 mod file;
 mod hidden;
 mod output;
+mod tokens;
 mod units;
 
 pub use diff::unified_diff;
 pub use file::{encoding_of, read_document};
 pub use hidden::{printable, reveal};
 pub use output::{Colour, Output, Pen, is_plain, plain_output};
+pub use tokens::{clip_middle, estimate_tokens, first_tokens, last_tokens};
 pub use units::{byte_size, duration, token_count};

@@ -8,6 +8,9 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 use crate::config::Settings;
 
+/// A larger pipe than the default lets a command that prints a lot wait less for us.
+pub const PIPE_BYTES: usize = 256 << 10;
+
 /// Dropping it kills the child and all that the child started.
 pub struct Child {
     pub stdin: Option<ChildStdin>,
@@ -66,6 +69,11 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 /// One pipe for both stdout and stderr, so that their lines stay in order.
 pub fn merge_output(command: &mut Command) -> io::Result<ChildStdout> {
     let (reader, writer) = io::pipe()?;
+    // SAFETY: the descriptor is open. A refusal only leaves the pipe at its default size.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&reader), libc::F_SETPIPE_SZ, PIPE_BYTES);
+    }
     command.stdout(writer.try_clone()?).stderr(writer);
     ChildStdout::from_std(platform::PipeEnd::from(reader).into())
 }

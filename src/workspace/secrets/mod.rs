@@ -6,7 +6,7 @@ mod values;
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use redactor::{MARKER, Redactor};
 use scan::Scan;
@@ -55,7 +55,7 @@ pub fn is_secret_file(path: &Path) -> bool {
 
 pub struct Secrets {
     model: ModelSettings,
-    keys: OnceLock<(Vec<String>, Redactor)>,
+    keys: OnceLock<Mutex<(BTreeSet<String>, Redactor)>>,
     found: Mutex<Found>,
 }
 
@@ -73,14 +73,22 @@ impl Secrets {
         Self { model: settings.model.clone(), keys: OnceLock::new(), found: Mutex::new(found) }
     }
 
-    fn model_keys(&self) -> &(Vec<String>, Redactor) {
-        self.keys.get_or_init(|| {
+    fn model_keys(&self) -> MutexGuard<'_, (BTreeSet<String>, Redactor)> {
+        let keys = self.keys.get_or_init(|| {
             let from_environment = self.model.key_variables().into_iter().filter_map(|name| std::env::var(name).ok());
             let keys = from_environment.chain(self.model.saved_keys.values().cloned());
-            let keys: Vec<_> = keys.map(|key| key.trim().to_owned()).filter(|key| values::is_long(key)).collect();
-            let redactor = Redactor::new(keys.iter().cloned().collect());
-            (keys, redactor)
-        })
+            let keys: BTreeSet<_> = keys.map(|key| key.trim().to_owned()).filter(|key| values::is_long(key)).collect();
+            Mutex::new((keys.clone(), Redactor::new(keys)))
+        });
+        keys.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For a key that the user enters while the program runs.
+    pub fn add_key(&self, key: &str) {
+        let (keys, redactor) = &mut *self.model_keys();
+        if values::is_long(key) && keys.insert(key.to_owned()) {
+            *redactor = Redactor::new(keys.clone());
+        }
     }
 
     /// Blanks model keys only. For all that is saved or logged, and for files that the user let the model read.
@@ -94,8 +102,9 @@ impl Secrets {
         let found = &mut *self.found.lock().unwrap_or_else(PoisonError::into_inner);
         let known = found.values.len();
         if found.redactor.is_none() {
-            found.values.extend(values::in_environment().chain(self.model_keys().0.iter().cloned()));
+            found.values.extend(values::in_environment());
         }
+        found.values.extend(self.model_keys().0.iter().cloned());
         found.values.extend(found.scan.changed_files().iter().flat_map(|file| values::in_file(file)));
         found.redactor.take_if(|_| found.values.len() != known);
         found.redactor.get_or_insert_with(|| Redactor::new(found.values.clone())).clone()

@@ -1,0 +1,63 @@
+//! What one context has read, by content, so that a mere `touch` changes nothing.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Result, bail};
+
+use super::{Document, Excerpt};
+
+#[derive(Default)]
+pub struct Seen(Mutex<HashMap<PathBuf, Sighting>>);
+
+struct Sighting {
+    digest: blake3::Hash,
+    ranges: Vec<Range<usize>>,
+    whole: bool,
+}
+
+impl Seen {
+    pub fn read(&self, path: &Path, excerpt: &Excerpt) {
+        let Some(digest) = excerpt.digest else { return };
+        let mut seen = self.0.lock().unwrap();
+        let earlier = seen.remove(path).filter(|sighting| sighting.digest == digest);
+        let mut sighting = earlier.unwrap_or(Sighting { digest, ranges: Vec::new(), whole: false });
+        if !excerpt.long_lines_cut {
+            sighting.ranges.push(excerpt.lines.clone());
+        }
+        sighting.ranges.sort_by_key(|range| range.start);
+        let reached =
+            sighting.ranges.iter().fold(0, |end, range| if range.start <= end { end.max(range.end) } else { end });
+        sighting.whole |= Some(reached) == excerpt.total_lines;
+        seen.insert(path.to_owned(), sighting);
+    }
+
+    /// After the model's own change. `whole`: it wrote every line.
+    pub fn wrote(&self, path: &Path, bytes: &[u8], whole: bool) {
+        let mut seen = self.0.lock().unwrap();
+        let whole = whole || seen.get(path).is_some_and(|sighting| sighting.whole);
+        seen.insert(path.to_owned(), Sighting { digest: blake3::hash(bytes), ranges: Vec::new(), whole });
+    }
+
+    /// Opens a file that is about to be changed, if it still is what the model read. `whole`: every line will go.
+    pub fn open_unchanged(&self, path: &Path, whole: bool) -> Result<Document> {
+        let document = Document::open(path)?;
+        let digest = blake3::hash(document.bytes());
+        match self.0.lock().unwrap().get(path) {
+            _ if document.bytes().is_empty() => {}
+            None => bail!("you have not read it. Call read_file first"),
+            Some(sighting) if sighting.digest != digest => bail!("it has changed since you read it. Read it again"),
+            Some(sighting) if whole && !sighting.whole => {
+                bail!("you have read only part of it. Read the rest, or change a passage with edit_file")
+            }
+            Some(_) => {}
+        }
+        Ok(document)
+    }
+
+    pub fn forget(&self) {
+        self.0.lock().unwrap().clear();
+    }
+}
