@@ -1,0 +1,174 @@
+//! From a call's name and JSON to something that the gate can judge and run.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context as _, Result, anyhow};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+
+use super::{Context, Host, Tool};
+use crate::config::Settings;
+use crate::extend::mcp::{McpTool, Servers};
+use crate::protocol::{Effect, Outcome, ToolSpec};
+use crate::text::clip_middle;
+use crate::workspace::paths;
+
+static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(super::built_in);
+
+pub(super) struct BuiltIn {
+    spec: ToolSpec,
+    main_only: bool,
+    parse: fn(Value, &Settings) -> Result<Invocation>,
+}
+
+/// The tools on offer in one request.
+pub struct Registry {
+    pub specs: Vec<ToolSpec>,
+    external: Vec<McpTool>,
+    servers: Arc<Servers>,
+}
+
+#[derive(Clone)]
+pub struct Invocation {
+    pub subject: String,
+    pub effect: Effect,
+    pub nests: bool,
+    note: Option<String>,
+    action: Arc<dyn Action>,
+}
+
+impl Registry {
+    pub fn new(servers: &Arc<Servers>, for_delegate: bool) -> Self {
+        let external = servers.tools();
+        let own = BUILT_IN.iter().filter(|tool| !(for_delegate && tool.main_only)).map(|tool| &tool.spec);
+        let specs = own.chain(external.iter().map(|tool| &tool.spec)).cloned().collect();
+        Self { specs, external, servers: servers.clone() }
+    }
+
+    pub fn parse(&self, name: &str, arguments: &str, settings: &Settings) -> Result<Invocation> {
+        let Some(spec) = self.specs.iter().find(|spec| spec.name == name) else {
+            let names: Vec<&str> = self.specs.iter().map(|spec| spec.name.as_str()).collect();
+            return Err(anyhow!("There is no tool {name}. The tools are: {}", names.join(", ")));
+        };
+        let mut values: Value = serde_json::from_str(arguments)?;
+        if let Some(tool) = self.external.iter().find(|tool| tool.spec.name == name) {
+            let effect = Effect::External { server: tool.server.clone(), tool: tool.tool.clone() };
+            let action = Arc::new(External { servers: self.servers.clone(), tool: tool.clone(), arguments: values });
+            return Ok(Invocation { subject: arguments.to_owned(), effect, nests: false, note: None, action });
+        }
+        untangle(&mut values, &spec.parameters);
+        let tool = BUILT_IN.iter().find(|tool| tool.spec.name == name).context("not a built-in tool")?;
+        (tool.parse)(values, settings)
+    }
+}
+
+impl Invocation {
+    /// May block.
+    pub fn preview(&self, context: &Context) -> Result<Option<String>> {
+        self.action.preview(context)
+    }
+
+    pub async fn run(&self, context: Context, host: &dyn Host) -> Outcome {
+        let mut outcome =
+            self.action.run(context, host).await.unwrap_or_else(|error| Outcome::failed(format!("{error:#}")));
+        if let Some(note) = &self.note {
+            outcome.text = format!("{note}\n{}", outcome.text);
+        }
+        outcome
+    }
+}
+
+pub(super) fn tool<T: Tool>() -> BuiltIn {
+    let mut settings = schemars::generate::SchemaSettings::draft07();
+    settings.inline_subschemas = true;
+    let mut parameters = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let description = parameters["description"].take().as_str().unwrap_or_default().replace('\n', " ");
+    keep_portable(&mut parameters);
+    BuiltIn {
+        spec: ToolSpec { name: T::NAME.to_owned(), description, parameters },
+        main_only: T::MAIN_ONLY,
+        parse: parse::<T>,
+    }
+}
+
+/// Leaves only the keywords that every provider takes.
+fn keep_portable(schema: &mut Value) {
+    let Some(node) = schema.as_object_mut() else { return };
+    let portable = ["type", "description", "properties", "required", "items", "enum"];
+    node.retain(|keyword, value| portable.contains(&keyword.as_str()) && !value.is_null());
+    for (keyword, value) in node {
+        match (keyword.as_str(), &mut *value) {
+            // An optional argument is one that is not required, not one that may be null.
+            ("type", Value::Array(types)) => *value = types[0].take(),
+            ("enum", Value::Array(names)) => names.retain(|name| !name.is_null()),
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(keep_portable),
+            ("items", _) => keep_portable(value),
+            _ => {}
+        }
+    }
+}
+
+/// Models send null for an argument that they mean to leave out, and put numbers, booleans and lists in quotes.
+fn untangle(arguments: &mut Value, schema: &Value) {
+    let Some(arguments) = arguments.as_object_mut() else { return };
+    arguments.retain(|_, value| !value.is_null());
+    for (name, value) in arguments {
+        if schema["properties"][name]["type"] != "string"
+            && let Some(unquoted) = value.as_str().and_then(|text| serde_json::from_str(text).ok())
+        {
+            *value = unquoted;
+        }
+    }
+}
+
+fn parse<T: Tool>(arguments: Value, settings: &Settings) -> Result<Invocation> {
+    let mut tool: T = serde_json::from_value(arguments).with_context(|| format!("Bad arguments for {}", T::NAME))?;
+    let (mut shown_path, mut note) = (String::new(), None);
+    if let Some(path) = tool.path() {
+        let located = paths::locate(settings, path).with_context(|| path.display().to_string())?;
+        shown_path = paths::display(settings, &located.path);
+        note = located.respelled.then(|| format!("[The path is spelled {shown_path}, without the extra space.]"));
+        *path = located.path;
+    }
+    let subject = tool.subject().unwrap_or(shown_path);
+    Ok(Invocation { subject, effect: tool.effect(), nests: T::NESTS, note, action: Arc::new(tool) })
+}
+
+trait Action: Send + Sync {
+    fn preview(&self, context: &Context) -> Result<Option<String>>;
+    fn run<'a>(&'a self, context: Context, host: &'a dyn Host) -> BoxFuture<'a, Result<Outcome>>;
+}
+
+impl<T: Tool> Action for T {
+    fn preview(&self, context: &Context) -> Result<Option<String>> {
+        Tool::preview(self, context)
+    }
+
+    fn run<'a>(&'a self, context: Context, host: &'a dyn Host) -> BoxFuture<'a, Result<Outcome>> {
+        Tool::run(self.clone(), context, host).boxed()
+    }
+}
+
+struct External {
+    servers: Arc<Servers>,
+    tool: McpTool,
+    arguments: Value,
+}
+
+impl Action for External {
+    fn preview(&self, _: &Context) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn run<'a>(&'a self, context: Context, _: &'a dyn Host) -> BoxFuture<'a, Result<Outcome>> {
+        Box::pin(async move {
+            let mut outcome = self.servers.call(&self.tool, self.arguments.clone()).await;
+            if let std::borrow::Cow::Owned(clipped) = clip_middle(&outcome.text, context.max_tokens) {
+                let clipped = clipped + "\n[Ask this tool for less to see the rest.]";
+                outcome.output = Some(std::mem::replace(&mut outcome.text, clipped));
+            }
+            Ok(outcome)
+        })
+    }
+}

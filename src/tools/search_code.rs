@@ -1,0 +1,102 @@
+use anyhow::{Context as _, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use std::path::PathBuf;
+
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use ignore::DirEntry;
+
+use super::matches::{Glob, Hits, MAX_LINES, collect};
+use super::{Context, Host, Tool};
+use crate::protocol::{Effect, Outcome};
+use crate::text::encoding_of;
+use crate::workspace::files::Document;
+use crate::workspace::secrets::is_secret_file;
+
+const MAX_LINE_BYTES: usize = 300;
+/// A file with a longer line is searched only up to it.
+const MAX_BUFFER_BYTES: usize = 64 << 20;
+
+/// Search file contents by regular expression; (?i) ignores case.
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct SearchCode {
+    pattern: String,
+    #[serde(default)]
+    path: PathBuf,
+    glob: Option<String>,
+}
+
+impl Tool for SearchCode {
+    const NAME: &'static str = "search_code";
+
+    fn path(&mut self) -> Option<&mut PathBuf> {
+        Some(&mut self.path)
+    }
+
+    fn subject(&self) -> Option<String> {
+        Some(self.pattern.clone())
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read(self.path.clone())
+    }
+
+    async fn run(self, context: Context, _: &dyn Host) -> Result<Outcome> {
+        context.blocking(move |context| self.search(context)).await
+    }
+}
+
+impl SearchCode {
+    fn search(&self, context: &Context) -> Result<Outcome> {
+        let mut builder = RegexMatcherBuilder::new();
+        let matcher = builder.multi_line(true).crlf(true).line_terminator(Some(b'\n')).build(&self.pattern);
+        let matcher = matcher.context("Bad pattern; escape characters such as ( with a backslash")?;
+        let glob = &self.glob.as_deref().filter(|glob| !glob.is_empty()).map(Glob::new).transpose()?;
+        let new_visitor = || {
+            let mut builder = SearcherBuilder::new();
+            builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_BUFFER_BYTES));
+            let (mut searcher, matcher) = (builder.build(), matcher.clone());
+            move |entry: &DirEntry| {
+                // A secret file that is named as the path has passed the gate.
+                let skipped = !entry.file_type()?.is_file() || entry.depth() > 0 && is_secret_file(entry.path());
+                let wanted = !skipped && glob.as_ref().is_none_or(|glob| glob.matches(entry, &self.path, context));
+                wanted.then(|| self.search_file(&mut searcher, &matcher, entry, context)).filter(|hits| hits.count > 0)
+            }
+        };
+        let found = collect(&self.path, context, new_visitor, "Narrow the pattern, the path or the glob.")?;
+        Ok(Outcome::done(
+            found.unwrap_or_else(|| "No matches. Ignored, binary and secret files are skipped.".to_owned()),
+        ))
+    }
+
+    fn search_file(
+        &self,
+        searcher: &mut Searcher,
+        matcher: &RegexMatcher,
+        entry: &DirEntry,
+        context: &Context,
+    ) -> Hits {
+        let mut hits = Hits { count: 0, lines: Vec::new() };
+        let sink = sinks::Bytes(|number, line: &[u8]| {
+            hits.count += 1;
+            if hits.lines.len() < MAX_LINES {
+                let start = &line[..line.len().min(4 * MAX_LINE_BYTES)];
+                let text = encoding_of(start, false).0.decode(start).0;
+                let (text, name) = (text.trim_end(), context.display(entry.path()));
+                let shown = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
+                hits.lines.push(format!("{name}:{number}:{shown}{}", if shown.len() < text.len() { "…" } else { "" }));
+            }
+            Ok(!context.cancel.is_cancelled())
+        });
+        // Only a pattern beyond ASCII looks different in GBK or Latin-1, so only then is each file decoded first.
+        let decoded = (!self.pattern.is_ascii()).then(|| Document::open(entry.path()).ok()).flatten();
+        // As in any walk, a file that cannot be read is passed over.
+        let _ = match decoded {
+            Some(document) => searcher.search_slice(matcher, document.text().as_bytes(), sink),
+            None => searcher.search_path(matcher, entry.path(), sink),
+        };
+        hits
+    }
+}

@@ -1,0 +1,206 @@
+//! One command, from its start to its report.
+
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStdout;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::capture::Capture;
+use crate::protocol::{CallId, CallState, Event, Outcome};
+use crate::safety::sandbox::{Confinement, Guard};
+use crate::tools::{Context, Permit};
+use crate::workspace::process::{self, Child};
+
+/// Output reaches the screen at most this often, and a quicker command sends none before its result.
+const LIVE_INTERVAL: Duration = Duration::from_millis(30);
+/// How long output may still arrive after the shell has exited.
+const LINGER: Duration = Duration::from_millis(40);
+const MAX_RESULT_TOKENS: u64 = 6000;
+/// Pagers and prompts would wait for a terminal that is not there.
+const ENVIRONMENT: [(&str, &str); 5] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    TimedOut(u64),
+    Interrupted,
+    Stopped,
+}
+
+pub struct Running {
+    capture: Mutex<Capture>,
+    /// The row of the tool log that its output goes to.
+    row: AtomicU64,
+    permit: Permit,
+    ending: OnceLock<Ending>,
+    notes: Mutex<Vec<String>>,
+    stopping: CancellationToken,
+    ended: CancellationToken,
+}
+
+impl Running {
+    pub async fn start(script: &str, context: &Context) -> Result<Arc<Self>> {
+        let permit = context.permit.clone().context("The command has not passed the gate")?;
+        let (script, given, secrets) = (script.to_owned(), permit.clone(), context.secrets.clone());
+        let prepare = move || {
+            let confinement =
+                Confinement { access: given.access, read_only: given.read_only, protected: &given.protected };
+            anyhow::Ok((given.sandbox.command(&script, &confinement)?, secrets.all()))
+        };
+        let ((mut command, guard), redactor) = tokio::task::spawn_blocking(prepare).await??;
+        command.stdin(Stdio::null()).envs(ENVIRONMENT);
+        let output = process::merge_output(&mut command)?;
+        let folder = context.settings.root();
+        let child = Child::spawn(command, &context.settings).with_context(|| match folder.exists() {
+            true => "bash could not be started".to_owned(),
+            false => format!("The working folder {} no longer exists", folder.display()),
+        })?;
+        let running = Arc::new(Self {
+            capture: Mutex::new(Capture::new(redactor, super::spool_path(context))),
+            row: AtomicU64::new(context.call),
+            permit,
+            ending: OnceLock::new(),
+            notes: Mutex::default(),
+            stopping: CancellationToken::new(),
+            ended: CancellationToken::new(),
+        });
+        tokio::spawn(running.clone().follow(child, output, guard, context.events.clone()));
+        Ok(running)
+    }
+
+    async fn follow(
+        self: Arc<Self>,
+        mut child: Child,
+        mut output: ChildStdout,
+        guard: Guard,
+        events: mpsc::Sender<Event>,
+    ) {
+        let _ended = self.ended.clone().drop_guard();
+        let mut buffer = Vec::with_capacity(process::PIPE_BYTES);
+        let (mut open, mut show_at, mut give_up_at) = (true, None, None);
+        while open || give_up_at.is_none() {
+            tokio::select! {
+                biased;
+                () = self.stopping.cancelled() => break,
+                () = until(show_at) => show_at = self.show(&events),
+                status = child.wait(), if give_up_at.is_none() => {
+                    let _ = self.ending.set(Ending::Exited(status.map_or(-1, process::exit_code)));
+                    give_up_at = Some(Instant::now() + LINGER);
+                }
+                read = output.read_buf(&mut buffer), if open => {
+                    open = read.is_ok_and(|count| count > 0);
+                    self.capture.lock().unwrap().push(&buffer);
+                    buffer.clear();
+                    show_at.get_or_insert_with(|| Instant::now() + LIVE_INTERVAL);
+                    if give_up_at.is_some_and(|time| time < Instant::now()) {
+                        break;
+                    }
+                }
+                () = until(give_up_at) => break,
+            }
+        }
+        if !open && give_up_at.is_some() {
+            child.release();
+        } else {
+            drop(child);
+            if !self.stopping.is_cancelled() {
+                self.notes
+                    .lock()
+                    .unwrap()
+                    .push("Processes that it left running were stopped; set background to keep one.".to_owned());
+            }
+        }
+        self.capture.lock().unwrap().finish();
+        let put_back = tokio::task::spawn_blocking(move || guard.finish()).await.unwrap_or_default();
+        self.notes.lock().unwrap().extend(put_back);
+    }
+
+    /// Gives the time for another try if the screen is behind: a slow screen must not slow the command.
+    fn show(&self, events: &mpsc::Sender<Event>) -> Option<Instant> {
+        let Ok(place) = events.try_reserve() else { return Some(Instant::now() + LIVE_INTERVAL) };
+        let mut capture = self.capture.lock().unwrap();
+        let (text, skipped) = capture.take_live();
+        if !text.is_empty() {
+            place.send(Event::Output { call: self.row.load(Ordering::Relaxed), text, skipped, spool: capture.spool() });
+        }
+        None
+    }
+
+    pub async fn ended(&self) {
+        self.ended.cancelled().await;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
+    pub async fn stop(&self, why: Ending) {
+        let _ = self.ending.set(why);
+        self.stopping.cancel();
+        self.ended().await;
+    }
+
+    /// Sends further output to another row, and gives that row what there has been so far.
+    pub fn move_to(&self, call: CallId) -> Event {
+        let mut capture = self.capture.lock().unwrap();
+        self.row.store(call, Ordering::Relaxed);
+        capture.take_live();
+        Event::Output { call, text: capture.ending(), skipped: false, spool: capture.spool() }
+    }
+
+    /// How things stand, for the tool log. It takes nothing away from what the model has yet to read.
+    pub fn state(&self) -> Outcome {
+        let (state, exit_code, status) = match self.ending.get().filter(|_| self.has_ended()) {
+            None => (CallState::Done, None, "still running".to_owned()),
+            Some(Ending::Exited(0)) => (CallState::Done, Some(0), "exit 0".to_owned()),
+            Some(&Ending::Exited(code)) => (CallState::Failed, Some(code), format!("exit {code}")),
+            Some(Ending::TimedOut(seconds)) => (
+                CallState::Failed,
+                None,
+                format!("Timed out after {seconds} s and was stopped. Raise timeout_s, or set background."),
+            ),
+            Some(Ending::Interrupted) => (CallState::Cancelled, None, "The user interrupted it.".to_owned()),
+            Some(Ending::Stopped) => (CallState::Cancelled, None, "stopped".to_owned()),
+        };
+        let notes: String = self.notes.lock().unwrap().iter().map(|note| format!("\n[{note}]")).collect();
+        let capture = self.capture.lock().unwrap();
+        let hint = Some(notes.trim().to_owned()).filter(|notes| !notes.is_empty());
+        let text = format!("[{status}]{notes}");
+        Outcome { exit_code, output: Some(capture.ending()), spool: capture.spool(), hint, ..Outcome::new(state, text) }
+    }
+
+    /// The state, with the output that the model has not had yet.
+    pub fn report(&self, max_tokens: u64) -> Outcome {
+        let unread = self.capture.lock().unwrap().take_unread(max_tokens.min(MAX_RESULT_TOKENS));
+        let mut outcome = self.state();
+        let unread = unread.trim_end();
+        outcome.text = format!("{}\n{}", if unread.is_empty() { "(no output)" } else { unread }, outcome.text);
+        if outcome.state == CallState::Failed
+            && let Some(advice) = self.permit.sandbox.explain_failure(unread, self.permit.access)
+        {
+            outcome.text += &format!("\n[{advice}]");
+            outcome.hint.get_or_insert_with(|| crate::t!("agent.sandbox_in_the_way").to_owned());
+        }
+        outcome
+    }
+}
+
+async fn until(time: Option<Instant>) {
+    match time {
+        Some(time) => tokio::time::sleep_until(time).await,
+        None => std::future::pending().await,
+    }
+}
