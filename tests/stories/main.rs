@@ -1,9 +1,9 @@
 mod checkpoints;
 #[cfg(unix)]
 mod classify;
-mod mcp_servers;
 #[cfg(unix)]
 mod consequences;
+mod mcp_servers;
 #[cfg(unix)]
 mod permissions;
 mod providers;

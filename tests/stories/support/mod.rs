@@ -3,4 +3,6 @@
 #![allow(dead_code)]
 
 pub mod model;
+pub mod project;
 pub mod screen;
+pub mod terminal;

@@ -1,0 +1,149 @@
+//! The questions before the first turn: whether to trust the project, and which model to use.
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::link::Link;
+use crate::config::providers::Endpoint;
+use crate::config::{self, Flags, Loaded, ModelSettings, Settings};
+use crate::protocol::{Answer, Approval, Choice, Dialog, Level, Response, Risk};
+use crate::provider::{Provider, ProviderError, candidates};
+use crate::t;
+
+pub enum Chosen {
+    Model(ModelSettings),
+    Demo,
+}
+
+pub async fn settle_trust(loaded: Loaded, flags: &Flags, link: &Link) -> Settings {
+    let Some(untrusted) = loaded.untrusted else { return loaded.settings };
+    let names = untrusted.held_back.join(", ");
+    let approval = Approval {
+        call: None,
+        risk: Risk::Confirm,
+        subject: untrusted.content.clone(),
+        risky_part: None,
+        reason: t!("agent.trust_question", settings = names),
+        access: None,
+        diff: None,
+        rule: None,
+        counting: false,
+    };
+    if link.ask(Dialog::Approval(approval), &link.shutdown).await != Response::Answer(Answer::Once) {
+        link.toast(Level::Warning, t!("agent.untrusted", settings = names)).await;
+        return loaded.settings;
+    }
+    match untrusted.trust().and_then(|()| config::load(flags)) {
+        Ok(trusted) => {
+            link.update_status(|status| status.mode = trusted.settings.mode).await;
+            trusted.settings
+        }
+        Err(error) => {
+            link.toast(Level::Error, format!("{error:#}")).await;
+            loaded.settings
+        }
+    }
+}
+
+pub fn is_ready(model: &ModelSettings) -> bool {
+    model.endpoint().is_ok_and(|endpoint| endpoint.is_some_and(|endpoint| endpoint.missing_key.is_none()))
+}
+
+/// Nothing is sent to a provider before the user has picked it. `first_run` offers the demo and saves the choice.
+pub async fn set_up(settings: &Settings, link: &Link, first_run: bool, cancel: &CancellationToken) -> Option<Chosen> {
+    let found = candidates(&settings.model).await;
+    let mut choices: Vec<Choice> =
+        found.iter().map(|one| Choice::new(&one.label, one.found.clone().unwrap_or_default())).collect();
+    choices.push(Choice::new(t!("agent.setup_other"), t!("agent.setup_other_detail")));
+    let ready = found.iter().take_while(|one| one.found.is_some()).count();
+    if first_run {
+        choices.insert(ready, Choice::new(t!("agent.setup_demo"), t!("agent.setup_demo_detail")));
+    }
+    let named = found.iter().position(|one| Some(&one.name) == settings.model.provider.as_ref());
+    let mut selected = named.map_or(0, |at| at + usize::from(first_run && at >= ready));
+    let mut note = t!("agent.setup_note").to_owned();
+    loop {
+        selected = link.pick(t!("agent.setup_title"), &note, choices.clone(), selected, cancel).await?;
+        if first_run && selected == ready {
+            return Some(Chosen::Demo);
+        }
+        let candidate = found.get(selected - usize::from(first_run && selected > ready));
+        let provider = candidate.map(|one| one.name.clone());
+        let mut model =
+            ModelSettings { provider, base_url: None, model: None, context_window: None, ..settings.model.clone() };
+        model.base_url = candidate.map_or(Some(String::new()), |one| one.base_url.clone());
+        match complete(model, settings, link, first_run, cancel).await {
+            Ok(Some(model)) => return Some(Chosen::Model(model)),
+            Ok(None) => {}
+            Err(error) => note = format!("{error:#}"),
+        }
+    }
+}
+
+/// Asks for what is missing: the address, the key, the model. `None` goes back to the list.
+async fn complete(
+    mut model: ModelSettings,
+    settings: &Settings,
+    link: &Link,
+    save: bool,
+    cancel: &CancellationToken,
+) -> Result<Option<ModelSettings>> {
+    if model.base_url.as_deref() == Some("") {
+        let Some(url) = link.field(t!("agent.setup_url"), t!("agent.setup_url_note"), "", false, cancel).await else {
+            return Ok(None);
+        };
+        model.base_url = Some(url);
+    }
+    let endpoint = |model: &ModelSettings| model.endpoint()?.ok_or_else(|| anyhow::anyhow!(t!("agent.no_model")));
+    let Endpoint { missing_key, key, key_slot, provider, .. } = endpoint(&model)?;
+    let mut key_note = match missing_key {
+        Some(variable) => Some(t!("agent.setup_key_note", variable = variable)),
+        None => (provider.is_none() && key.is_none()).then(|| t!("agent.setup_key_optional").to_owned()),
+    };
+    let mut entered = None;
+    let listed = loop {
+        if let Some(note) = &key_note {
+            let Some(key) = link.field(t!("agent.setup_key"), note, "", true, cancel).await else { return Ok(None) };
+            entered = Some(key).filter(|key| !key.is_empty()).or(entered);
+            model.saved_keys.extend(entered.clone().map(|key| (key_slot.clone(), key)));
+        }
+        link.toast(Level::Info, t!("agent.setup_checking", address = endpoint(&model)?.address())).await;
+        let Some(listed) = cancel.run_until_cancelled(Provider::new(endpoint(&model)?).models()).await else {
+            return Ok(None);
+        };
+        match listed {
+            Ok(listed) => break listed,
+            Err(ProviderError::Failed(cause) | ProviderError::Overflow { message: cause }) => {
+                let choices =
+                    [t!("agent.setup_new_key"), t!("agent.setup_anyway")].map(|label| Choice::new(label, "")).to_vec();
+                match link.pick(t!("agent.setup_check_failed"), &cause, choices, 0, cancel).await {
+                    Some(0) => key_note = Some(cause),
+                    Some(_) => break Vec::new(),
+                    None => return Ok(None),
+                }
+            }
+        }
+    };
+    let usual = endpoint(&model)?.model.unwrap_or_default();
+    let Some(name) = choose_model(&listed, &usual, link, cancel).await else { return Ok(None) };
+    model.model = Some(name);
+    let saved = entered.map_or(Ok(()), |key| config::save_key(&settings.dirs, &key_slot, &key));
+    match saved.and_then(|()| save.then(|| config::save_model(&settings.dirs, &model)).transpose()) {
+        Ok(Some(path)) => link.toast(Level::Info, t!("agent.setup_saved", path = path.display())).await,
+        Ok(None) => {}
+        Err(error) => link.toast(Level::Warning, t!("agent.setup_not_saved", error = format!("{error:#}"))).await,
+    }
+    Ok(Some(model))
+}
+
+async fn choose_model(listed: &[String], usual: &str, link: &Link, cancel: &CancellationToken) -> Option<String> {
+    if listed.is_empty() {
+        return link
+            .field(t!("agent.model_title"), t!("agent.model_unlisted"), usual, false, cancel)
+            .await
+            .filter(|name| !name.is_empty());
+    }
+    let choices = listed.iter().map(|name| Choice::new(name, "")).collect();
+    let selected = listed.iter().position(|name| name == usual).unwrap_or(0);
+    link.pick(t!("agent.model_title"), "", choices, selected, cancel).await.map(|at| listed[at].clone())
+}

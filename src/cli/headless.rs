@@ -1,0 +1,147 @@
+//! `--print`: the agent's second client. The answer goes to stdout, everything else to stderr.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+
+use super::{Exit, say, say_aside};
+use crate::protocol::{
+    Activity, CallEnded, CallId, CallState, Command, Delta, Entry, Event, Level, ReportBody, SandboxKind, StopReason,
+};
+use crate::t;
+
+pub async fn run(commands: mpsc::Sender<Command>, events: &mut mpsc::Receiver<Event>, json: bool) -> Result<Exit> {
+    let mut printer =
+        Printer { json, exit: Exit::Done, answer: String::new(), calls: HashMap::new(), sandbox: None, warned: false };
+    let (mut signal, mut interrupted) = (std::pin::pin!(ending_signal()?), false);
+    loop {
+        tokio::select! {
+            () = &mut signal, if !interrupted => {
+                interrupted = true;
+                commands.send(Command::Interrupt).await?;
+            }
+            event = events.recv() => match event {
+                Some(Event::Activity { activity: Activity::Idle } | Event::Draft { .. }) if interrupted => return Ok(Exit::Interrupted),
+                Some(Event::Activity { activity: Activity::Idle }) => return Ok(printer.exit),
+                Some(event) => printer.print(&event)?,
+                None => return Ok(Exit::Failed),
+            },
+        }
+    }
+}
+
+struct Printer {
+    json: bool,
+    exit: Exit,
+    /// The newest reply's text; it is the answer unless more follows.
+    answer: String,
+    calls: HashMap<CallId, String>,
+    sandbox: Option<SandboxKind>,
+    warned: bool,
+}
+
+impl Printer {
+    fn print(&mut self, event: &Event) -> Result<()> {
+        if let Event::Entry(entry) = event {
+            self.exit = match &**entry {
+                Entry::Notice { level: Level::Error, .. } => Exit::Failed,
+                Entry::TurnEnded(ended) => match ended.reason {
+                    StopReason::Done | StopReason::PlanReady => Exit::Done,
+                    StopReason::Paused => Exit::IterationLimit,
+                    StopReason::Interrupted => Exit::Interrupted,
+                    StopReason::Failed => Exit::Failed,
+                },
+                _ => self.exit,
+            };
+        }
+        match event {
+            Event::History { .. } | Event::Commands { .. } => {}
+            _ if self.json => writeln!(std::io::stdout().lock(), "{}", json_line(event)?)?,
+            Event::Entry(entry) => self.print_entry(entry)?,
+            Event::Status(status) => self.sandbox = status.sandbox,
+            Event::Toast { text, .. } => say_aside(text),
+            Event::Report { body: ReportBody::Markdown(text) | ReportBody::Diff(text), .. } => say(text.trim_end())?,
+            Event::Delta(Delta::Retrying { wait_ms, reason, .. }) => {
+                say_aside(&t!("cli.retrying", wait = crate::text::duration(*wait_ms), reason = reason));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn print_entry(&mut self, entry: &Entry) -> Result<()> {
+        match entry {
+            Entry::Reply(reply) if reply.calls.is_empty() => self.answer = reply.text.trim_end().to_owned(),
+            Entry::Reply(reply) if !reply.text.trim().is_empty() => say_aside(reply.text.trim_end()),
+            Entry::CallStarted(started) => {
+                let indent = if started.parent.is_some() { "  " } else { "" };
+                self.calls.insert(started.call, format!("{indent}{} {}", started.tool, started.subject));
+            }
+            Entry::Verdict(verdict) if verdict.allowed && verdict.access.is_some() => self.warn_if_unconfined(),
+            Entry::CallEnded(ended) => self.print_call(ended),
+            Entry::Summary { .. } => say_aside(t!("cli.compacted")),
+            Entry::Notice { text, .. } => say_aside(text),
+            Entry::TurnEnded(ended) => {
+                if !self.answer.is_empty() {
+                    say(&self.answer)?;
+                }
+                if ended.reason == StopReason::Paused {
+                    say_aside(&t!("cli.paused", rounds = ended.rounds));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn print_call(&mut self, CallEnded { call, outcome, .. }: &CallEnded) {
+        let name = self.calls.remove(call).unwrap_or_default();
+        let why = || match outcome.exit_code {
+            Some(code) => format!("exit {code}"),
+            None => outcome.text.lines().next().unwrap_or_default().to_owned(),
+        };
+        say_aside(&if outcome.state == CallState::Done {
+            format!("✓ {name}")
+        } else {
+            format!("✗ {name}: {}", why())
+        });
+        if let Some(hint) = &outcome.hint {
+            say_aside(&format!("  {hint}"));
+        }
+    }
+
+    /// There is no status bar to show it.
+    fn warn_if_unconfined(&mut self) {
+        if !std::mem::replace(&mut self.warned, true)
+            && matches!(self.sandbox, Some(SandboxKind::Off | SandboxKind::Unavailable))
+        {
+            say_aside(t!("cli.unconfined"));
+        }
+    }
+}
+
+/// JSON escapes only the C0 controls, but a terminal also obeys DEL and the C1 ones.
+fn json_line(event: &Event) -> Result<String> {
+    let line = serde_json::to_string(event)?;
+    if !line.contains(char::is_control) {
+        return Ok(line);
+    }
+    Ok(line.chars().map(|c| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect())
+}
+
+#[cfg(unix)]
+fn ending_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate, mut hang_up) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
+    })
+}
+
+#[cfg(not(unix))]
+fn ending_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}

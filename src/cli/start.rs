@@ -1,0 +1,104 @@
+//! Starts the agent with one of its two clients.
+
+use std::io::{IsTerminal, Read};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::arguments::Arguments;
+use super::{BadUsage, Exit, block_on, headless, logging};
+use crate::agent::{self, Closing, Launch, Opening};
+use crate::config::{self, Settings};
+use crate::protocol::Command;
+use crate::text::encoding_of;
+use crate::{session, t, tui};
+
+const MAX_PIPED_BYTES: u64 = 8 << 20;
+/// For the agent to record an interrupted turn and its checkpoint.
+const WIND_DOWN: Duration = Duration::from_secs(3);
+
+pub fn assistant(mut arguments: Arguments) -> Result<Exit> {
+    let scratch = arguments.demo.then(|| tempfile::Builder::new().prefix("codelite-demo-").tempdir()).transpose()?;
+    if let Some(scratch) = &scratch {
+        let project = scratch.path().join("shop");
+        std::fs::create_dir(&project)?;
+        (arguments.flags.dir, arguments.flags.add_dir) = (Some(project), Vec::new());
+    }
+    let mut loaded = config::load(&arguments.flags).map_err(BadUsage)?;
+    if let Some(scratch) = &scratch {
+        let settings = &mut loaded.settings;
+        (settings.dirs.data, settings.check_command) = (scratch.path().join("store"), None);
+        (settings.mcp, settings.hooks) = Default::default();
+        arguments.prompt = Some(agent::demo::lay_out(settings.root())?);
+    }
+    let settings = loaded.settings.clone();
+    let (opening, prompt) = check(&arguments, &settings, loaded.untrusted.is_some()).map_err(BadUsage)?;
+    logging::start(&settings);
+    let attended = arguments.print.is_none();
+    let (exit, closing) = block_on(async {
+        let (commands, mut events, agent) = agent::spawn(Launch { flags: arguments.flags, loaded, opening, attended });
+        if let Some(prompt) = prompt {
+            commands.send(Command::Submit(prompt)).await?;
+        }
+        let exit = match attended {
+            false => headless::run(commands, &mut events, arguments.json).await,
+            true => tui::run(&settings, commands, &mut events).await.map(|exit| match exit {
+                tui::Exit::Quit => Exit::Done,
+                tui::Exit::Interrupted => Exit::Interrupted,
+            }),
+        };
+        drop(events);
+        let closing = tokio::time::timeout(WIND_DOWN, agent).await.unwrap_or(Ok(Closing::Done));
+        Ok((exit?, closing.context(t!("cli.agent_crashed"))?))
+    })?;
+    if closing == Closing::WantsDemo { restart_as_demo() } else { Ok(exit) }
+}
+
+/// Finds what is wrong before the screen opens, and gives the conversation to open and the first message.
+fn check(arguments: &Arguments, settings: &Settings, untrusted: bool) -> Result<(Opening, Option<String>)> {
+    let endpoint = settings.model.endpoint()?;
+    let opening = match arguments.resume.as_deref() {
+        _ if arguments.demo => Opening::Demo,
+        Some("") if arguments.print.is_some() => bail!(t!("cli.resume_needs_id")),
+        Some("") => Opening::PickToResume,
+        Some(id) => Opening::Resume(session::find(settings, Some(id))?),
+        None if arguments.continue_last => Opening::Resume(session::find(settings, None)?),
+        None => Opening::New,
+    };
+    let Some(typed) = arguments.print.as_ref() else {
+        if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() {
+            bail!(t!("cli.not_a_terminal"));
+        }
+        return Ok((opening, arguments.prompt.clone().filter(|prompt| !prompt.trim().is_empty())));
+    };
+    match endpoint {
+        _ if arguments.demo => Ok((opening, arguments.prompt.clone())),
+        None if untrusted => bail!(t!("cli.no_model_untrusted")),
+        None => bail!(t!("cli.no_model")),
+        Some(endpoint) => match endpoint.missing_key {
+            Some(variable) => bail!(t!("cli.missing_key", variable = variable)),
+            None => Ok((opening, Some(with_piped_input(typed)?))),
+        },
+    }
+}
+
+fn with_piped_input(typed: &str) -> Result<String> {
+    let mut bytes = Vec::new();
+    if !std::io::stdin().is_terminal()
+        && std::io::stdin().take(MAX_PIPED_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_PIPED_BYTES
+    {
+        bail!(t!("cli.input_too_large"));
+    }
+    let piped = encoding_of(&bytes, true).0.decode(&bytes).0.replace("\r\n", "\n");
+    let parts: Vec<&str> = [typed, piped.trim_end()].into_iter().filter(|part| !part.trim().is_empty()).collect();
+    (!parts.is_empty()).then(|| parts.join("\n\n")).ok_or_else(|| anyhow!(t!("cli.empty_prompt")))
+}
+
+fn restart_as_demo() -> Result<Exit> {
+    let mut demo = std::process::Command::new(std::env::current_exe()?);
+    demo.arg("--demo");
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(&mut demo).into());
+    #[cfg(not(unix))]
+    Ok(if demo.status()?.success() { Exit::Done } else { Exit::Failed })
+}
