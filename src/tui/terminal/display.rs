@@ -57,7 +57,17 @@ impl Display {
     }
 
     /// Only `rows` may differ from the last frame.
-    pub fn show(&mut self, frame: &Buffer, mut rows: Range<u16>, cursor: Option<Position>) -> io::Result<()> {
+    pub fn show(&mut self, frame: &Buffer, rows: Range<u16>, cursor: Option<Position>) -> io::Result<()> {
+        let codes = self.changes(frame, rows);
+        if std::mem::replace(&mut self.cursor, cursor) == cursor && codes.is_empty() {
+            return Ok(());
+        }
+        let place = cursor.map(|cursor| format!("\x1b[{};{}H\x1b[?25h", cursor.y + 1, cursor.x + 1));
+        // Synchronised output: the terminal shows the frame whole.
+        super::send(&format!("\x1b[?2026h\x1b[?25l{codes}\x1b[m{}\x1b[?2026l", place.unwrap_or_default()))
+    }
+
+    fn changes(&mut self, frame: &Buffer, mut rows: Range<u16>) -> String {
         let mut codes = String::new();
         if self.shown.area != frame.area {
             (self.shown, rows) = (Buffer::empty(frame.area), 0..frame.area.height);
@@ -89,12 +99,7 @@ impl Display {
                 x += cell_width;
             }
         }
-        if std::mem::replace(&mut self.cursor, cursor) == cursor && codes.is_empty() {
-            return Ok(());
-        }
-        let place = cursor.map(|cursor| format!("\x1b[{};{}H\x1b[?25h", cursor.y + 1, cursor.x + 1));
-        // Synchronised output: the terminal shows the frame whole.
-        super::send(&format!("\x1b[?2026h\x1b[?25l{codes}\x1b[m{}\x1b[?2026l", place.unwrap_or_default()))
+        codes
     }
 }
 
@@ -150,4 +155,42 @@ fn nearest_basic(rgb: [u8; 3]) -> u8 {
     let high = rgb.into_iter().max().unwrap_or(0);
     let [r, g, b] = rgb.map(|value| u8::from(value > 63 && value > high / 3 * 2));
     r + 2 * g + 4 * b
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::layout::Rect;
+    use ratatui::style::Style;
+
+    use super::*;
+    use crate::tui::chrome::clear;
+    use crate::tui::layout::{Run, paint};
+
+    #[test]
+    fn a_terminal_fed_the_changes_shows_each_frame() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut display, mut terminal) = (Display::new(Depth::True), vt100::Parser::default());
+        for _ in 0..500 {
+            let mut frame = Buffer::empty(Rect::new(0, 0, 12, 1));
+            for area in [frame.area, Rect::new(rng.u16(..8), 0, 4, 1)] {
+                let text: String = (0..8).filter_map(|_| rng.choice(["a", " ", "字", "词", "e\u{301}"])).collect();
+                clear(&mut frame, area);
+                paint(&mut frame, area, &[Run::new(text, Style::new().fg(Color::Indexed(rng.u8(7..9))))]);
+            }
+            terminal.process((display.changes(&frame, 0..1) + "\x1b[m").as_bytes());
+            for (x, cell) in (0..).zip(&frame.content) {
+                assert_eq!(terminal.screen().cell(0, x).unwrap().contents().trim(), cell.symbol().trim());
+            }
+        }
+    }
+
+    #[test]
+    fn colours_keep_their_hue_on_poorer_terminals() {
+        let check = |colour, depth, index| assert_eq!(reduce(colour, depth), Color::Indexed(index), "{colour}");
+        check(Color::Rgb(0x1a, 0x33, 0x24), Depth::Indexed, 22);
+        check(Color::Rgb(0xfd, 0xe9, 0xe9), Depth::Indexed, 224);
+        check(Color::Rgb(0x20, 0x24, 0x2c), Depth::Indexed, 235);
+        check(Color::Rgb(250, 40, 40), Depth::Sixteen, 1);
+        check(Color::Indexed(46), Depth::Sixteen, 2);
+    }
 }

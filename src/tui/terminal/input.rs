@@ -158,3 +158,31 @@ fn background(report: &str) -> Option<Input> {
         channels.zip([3, 6, 1]).map(|(channel, weight)| Some(leading_digit(channel)? * weight)).sum();
     Some(Input::Background { light: luma? >= 80 })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `keys` arrive in one read.
+    fn decode(decoder: &mut Decoder, keys: &str, now: Instant) -> Vec<Input> {
+        let code = |character| if character == '\r' { KeyCode::Enter } else { KeyCode::Char(character) };
+        keys.chars().for_each(|character| decoder.push(Event::Key(code(character).into())));
+        decoder.finish(now)
+    }
+
+    #[test]
+    fn enter_is_a_key_only_at_the_pace_of_fingers() {
+        let check = |reads: &[&str], gap_ms: u32, last: Input| {
+            let (mut decoder, start) = (Decoder::default(), Instant::now());
+            let at = |index: u32| start + Duration::from_millis(1) * gap_ms * index;
+            let inputs: Vec<_> =
+                (0..).zip(reads).flat_map(|(index, keys)| decode(&mut decoder, keys, at(index))).collect();
+            assert_eq!(inputs.last(), Some(&last), "{reads:?}");
+        };
+        check(&["l", "s", " ", "a", "\r"], 80, Input::Key(KeyCode::Enter.into()));
+        check(&["l", "s", " ", "a", "\r"], 1, Input::Burst("\r".into()));
+        check(&["y\r"], 80, Input::Burst("y\r".into()));
+        check(&["\r\r"], 80, Input::Burst("\r\r".into()));
+        check(&["jjj"], 80, Input::Key(KeyCode::Char('j').into()));
+    }
+}
