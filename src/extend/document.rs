@@ -28,7 +28,7 @@ pub struct Document {
 /// A folder in which to look.
 pub struct Source<'a> {
     pub folder: PathBuf,
-    /// The repository that it belongs to. The user's own folders have none, and may link anywhere.
+    /// The project folder that it belongs to. The user's own folders have none, and may link anywhere.
     project: Option<&'a Path>,
     settings: &'a Settings,
 }
@@ -36,11 +36,11 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// The project's, nearest first, then the user's.
     pub fn all(settings: &'a Settings, in_project: &[&str], own: Vec<PathBuf>) -> Vec<Self> {
-        let above = super::project_folders(settings);
-        let project = above.last().copied();
-        let folders = above.iter().flat_map(|folder| in_project.iter().map(|name| folder.join(name)));
-        let folders = folders.filter(|folder| !own.contains(folder));
-        let mut sources: Vec<_> = folders.map(|folder| Self { folder, project, settings }).collect();
+        let within = |project: &'a Path| {
+            in_project.iter().map(move |name| Self { folder: project.join(name), project: Some(project), settings })
+        };
+        let mut sources: Vec<_> = super::project_folders(settings).into_iter().flat_map(within).collect();
+        sources.retain(|source| !own.contains(&source.folder));
         sources.extend(own.into_iter().map(|folder| Self { folder, project: None, settings }));
         sources
     }

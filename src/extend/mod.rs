@@ -17,7 +17,11 @@ use crate::text::plain_output;
 
 /// The working folder, then each one above it up to the root of its repository, if it is in one.
 fn project_folders(settings: &Settings) -> Vec<&Path> {
-    let depth = settings.root().ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+    // A home folder that is a repository of dotfiles does not make all that is in it one project.
+    let ceilings: Vec<_> = std::env::split_paths(&ceilings).chain(settings.dirs.home.clone()).collect();
+    let mut below = settings.root().ancestors().take_while(|folder| ceilings.iter().all(|ceiling| ceiling != folder));
+    let depth = below.position(|folder| folder.join(".git").exists()).unwrap_or(0);
     settings.root().ancestors().take(depth + 1).collect()
 }
 

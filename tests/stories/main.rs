@@ -3,6 +3,9 @@ mod checkpoints;
 mod classify;
 #[cfg(unix)]
 mod consequences;
+mod conventions;
+mod hooks;
+mod mcp;
 mod mcp_servers;
 #[cfg(unix)]
 mod permissions;
@@ -12,5 +15,7 @@ mod screen_random;
 mod screen_reading;
 mod screen_writing;
 mod support;
+mod undo;
+mod web;
 mod web_pages;
 mod wire;
