@@ -224,7 +224,8 @@ impl Agent {
     /// ready by the first change and costs a mere question nothing.
     pub(super) fn warm_checkpoints(self: &Arc<Self>, reply: &Reply) {
         if !reply.calls.is_empty() && self.link.mode() != Mode::Plan && !self.warmed.swap(true, Ordering::Relaxed) {
-            let agent = self.clone();
+            let (agent, secrets) = (self.clone(), self.secrets.clone());
+            tokio::task::spawn_blocking(move || secrets.all());
             tokio::task::spawn_blocking(move || {
                 let _changing = agent.changing.blocking_lock();
                 agent.checkpoints.cover(Scope::Workspace)
