@@ -164,3 +164,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn classify_prints_the_level_then_the_reason_and_runs_nothing() {
+    let project = crate::support::project::Project::new().file("build/kept", "");
+    for (script, printed) in [
+        ("ls -la", "safe\nOnly reads.\n"),
+        ("cargo test && git push", "confirm\nTalks to a git remote with your credentials.\n"),
+        ("rm -rf build", "dangerous\nRecursive delete.\n"),
+    ] {
+        assert_eq!(project.run(&["classify", script]).succeeded().stdout, printed);
+    }
+    assert!(project.exists("build/kept"));
+}

@@ -10,10 +10,14 @@ mod mcp_servers;
 #[cfg(unix)]
 mod permissions;
 mod providers;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod screen_approval;
 mod screen_random;
 mod screen_reading;
 mod screen_writing;
+#[cfg(target_os = "linux")]
+mod secrets;
 mod support;
 mod undo;
 mod web;
