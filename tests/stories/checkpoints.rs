@@ -194,6 +194,18 @@ fn the_tool_log_names_files_and_only_those_folders_that_are_empty() {
 }
 
 #[test]
+fn the_diff_names_each_file_even_when_no_line_changed() {
+    let folder = Folder::new(r"echo old > text; echo run > tool; chmod 644 tool; printf '\0' > binary");
+    folder.command("1", r"echo new > text; chmod 755 tool; printf '\0\0' > binary");
+    let diff = folder.store.diff(&["1".into()]).unwrap();
+    for part in ["+++ b/binary\n", "+++ b/text\n@@ -1 +1 @@\n-old\n+new\n", "+++ b/tool\n", "644 → 755"] {
+        assert!(diff.contains(part), "{diff}");
+    }
+    folder.undo();
+    assert_eq!(folder.store.diff(&["1".into()]).unwrap(), "");
+}
+
+#[test]
 fn a_change_that_keeps_size_and_time_is_seen() {
     let folder = Folder::new("echo 1 > file; touch -t 202001010000 file");
     assert_eq!(folder.command("1", "echo 2 > file; touch -t 202001010000 file"), ["Modified file"]);

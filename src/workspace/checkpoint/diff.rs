@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::ledger::stretches;
 use super::record::State;
 use super::store::Store;
+use crate::t;
 use crate::text::{encoding_of, unified_diff};
 
 const MAX_TEXT_BYTES: u32 = 8 << 20;
@@ -28,18 +29,14 @@ impl Store {
             return String::new();
         }
         let name = path.to_string_lossy().replace(char::is_control, "\u{fffd}");
-        let modes = match (git_mode(before), git_mode(after)) {
-            (None, Some(new)) if before == State::Absent => format!("new file mode {new:o}\n"),
-            (Some(old), None) if after == State::Absent => format!("deleted file mode {old:o}\n"),
-            (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
-            _ => String::new(),
-        };
-        let body = match self.text(before).zip(self.text(after)) {
+        let header = format!("--- a/{name}\n+++ b/{name}\n");
+        let lines = match self.text(before).zip(self.text(after)) {
             Some((old, new)) => unified_diff(&name, &old, &new),
             None if before.content().is_some() && before.content() == after.content() => String::new(),
-            None => format!("Binary files a/{name} and b/{name} differ\n"),
+            None => format!("{}\n", t!("undo.diff_not_text")),
         };
-        format!("diff --git a/{name} b/{name}\n{modes}{body}")
+        let note = beyond_lines(before, after).map(|note| note + "\n").unwrap_or_default();
+        format!("{header}{}{note}", lines.strip_prefix(&header).unwrap_or(&lines))
     }
 
     /// `None` for what is binary, very large or not saved.
@@ -54,10 +51,16 @@ impl Store {
     }
 }
 
-fn git_mode(state: State) -> Option<u32> {
-    match state {
-        State::File { mode, .. } => Some(0o100_000 | mode),
-        State::Link { .. } => Some(0o120_000),
+/// What the lines of a diff cannot show.
+fn beyond_lines(before: State, after: State) -> Option<String> {
+    match (before, after) {
+        (_, State::Link { .. }) => Some(t!("undo.diff_link").into()),
+        (State::Absent | State::Folder { .. }, _) => Some(t!("undo.diff_created").into()),
+        (_, State::Absent | State::Folder { .. }) => Some(t!("undo.diff_deleted").into()),
+        (State::Link { .. }, _) => Some(t!("undo.diff_was_link").into()),
+        (State::File { mode: old, .. }, State::File { mode: new, .. }) if old != new => {
+            Some(t!("undo.diff_mode", old = format!("{old:o}"), new = format!("{new:o}")))
+        }
         _ => None,
     }
 }
