@@ -138,6 +138,10 @@ impl Calls {
             self.whole.take_if(|whole| whole.0 == role);
             let source = Source::Logged(entry.clone(), shown_text);
             let item = self.pane.edit(index);
+            if outcome.diff.is_some() {
+                // Its line numbers indent it enough.
+                item.gutter = Default::default();
+            }
             (item.body, item.preview) = match outcome {
                 Outcome { diff: Some(_), .. } => (Body::new(source, Format::Diff), Preview::First(DIFF_ROWS)),
                 Outcome { output: Some(_), .. } => (Body::output(source), Preview::Last(OUTPUT_ROWS)),
@@ -200,9 +204,10 @@ fn ended_heading(started: &CallStarted, ended: &CallEnded) -> Heading {
             )
         }
         (CallState::Done, ..) => (("✓", Ink::Success), vec![time]),
-        (CallState::Failed, _, Some(code)) => {
-            (("✗", Ink::Error), vec![word(&t!("screen.call_exit", code = code), Ink::Error), time])
-        }
+        (CallState::Failed, _, Some(code)) => (
+            ("✗", Ink::Error),
+            vec![word(&t!("screen.call_exit", code = code), Ink::Error), word("·", Ink::Muted), time],
+        ),
         (CallState::Failed, ..) => (("✗", Ink::Error), vec![time]),
         (CallState::Refused, ..) => (("⊘", Ink::Warning), vec![word(t!("screen.call_refused"), Ink::Warning)]),
         (CallState::Cancelled, ..) => (("■", Ink::Muted), vec![word(t!("screen.call_cancelled"), Ink::Muted)]),

@@ -41,6 +41,16 @@ pub fn clear(buffer: &mut Buffer, area: Rect) {
     }
 }
 
+/// Lets what is behind a pop-up recede. Borders are fainter already.
+pub fn fade(buffer: &mut Buffer, area: Rect) {
+    let (muted, border) = (Style::from(Ink::Muted).not_bold(), Style::from(Ink::Border).fg);
+    for position in area.intersection(buffer.area).positions() {
+        if Some(buffer[position].fg) != border {
+            buffer[position].set_style(muted);
+        }
+    }
+}
+
 /// Clears and frames `area`, and returns its inside.
 pub fn popup(buffer: &mut Buffer, area: Rect, title: Run, hint: &str, ink: Ink) -> Rect {
     clear(buffer, area);

@@ -15,6 +15,8 @@ mod sandbox;
 mod screen_approval;
 mod screen_random;
 mod screen_reading;
+#[cfg(unix)]
+mod screen_terminal;
 mod screen_writing;
 #[cfg(target_os = "linux")]
 mod secrets;

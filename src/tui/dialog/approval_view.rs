@@ -10,7 +10,7 @@ use super::approval::{Modal, Step};
 use crate::protocol::{Access, Approval, Risk};
 use crate::t;
 use crate::text::reveal;
-use crate::tui::chrome::{centred, inset, popup, take_bottom};
+use crate::tui::chrome::{centred, fade, inset, popup, take_bottom};
 use crate::tui::keys::Action;
 use crate::tui::layout::{Body, Format, Row, Run, paint_rows, row_width, wrap_text};
 use crate::tui::pane::{Item, Preview, Role};
@@ -72,7 +72,7 @@ fn revealed(text: &str, risky: std::ops::Range<usize>) -> Body {
 impl Modal {
     pub fn set_consequences(&mut self, lines: &[String]) {
         if let Some(index) = self.body.find(CONSEQUENCES) {
-            self.body.edit(index).body = Body::words(lines.join("\n"), Ink::Warning);
+            self.body.edit(index).body = Body::words(lines.join("\n"), Ink::Text);
         }
     }
 
@@ -108,6 +108,7 @@ impl Modal {
         if queued > 0 {
             hints.push(t!("screen.modal_queue", count = queued));
         }
+        fade(buffer, space);
         let mut inner = popup(buffer, area, Run::new(title, Style::from(ink).bold()), &hints.join(" · "), ink);
         let readable = inner.width >= SMALLEST.0 && inner.height >= SMALLEST.1;
         self.shown_at = self.shown_at.or(Some(now)).filter(|_| readable);

@@ -8,12 +8,14 @@ use similar::{ChangeTag, TextDiff};
 
 use super::highlight::LineInks;
 use super::parts::{pieces, starts_line, without_line_end};
-use super::{Breaks, Highlighter, Row, Run, glyphs, indent, tint, wrap};
+use super::{Breaks, Highlighter, Row, Run, clip, glyphs, indent, tint, wrap};
 use crate::text::reveal;
 use crate::tui::theme::Ink;
 
 /// Lines that share less than this are different lines, and marking their words would be noise.
 const LIKENESS: f32 = 0.4;
+/// With less room than this, unchanged lines are cut, so that the changed ones stand out.
+const NARROW: usize = 48;
 const WORD_PATIENCE: Duration = Duration::from_millis(2);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -227,15 +229,15 @@ fn code_rows(source: &str, line: &Line, width: usize) -> Vec<Row> {
             _ => runs.push(Run::of(source, bytes, style)),
         }
     }
-    let gutter = |number: String| {
-        [Run::new(format!("{number:>0$} ", line.digits), Ink::Muted), Run::new(format!("{sign} "), sign_ink)]
-    };
-    let mut rows = wrap(&runs, width.saturating_sub(line.digits + 3), Breaks::Anywhere);
-    indent(
-        &mut rows,
-        &gutter(line.number.map(|number| number.to_string()).unwrap_or_default()),
-        &gutter(String::new()),
-    );
+    let room = width.saturating_sub(line.digits + 3);
+    let mut rows =
+        wrap(&runs, room, if room < NARROW && line.kind != Kind::Context { Breaks::Words } else { Breaks::Anywhere });
+    if room < NARROW && line.kind == Kind::Context && rows.len() > 1 {
+        rows = vec![clip(rows.concat(), room)];
+    }
+    let number = line.number.map(|number| number.to_string()).unwrap_or_default();
+    let first = [Run::new(format!("{number:>0$} ", line.digits), Ink::Muted), Run::new(format!("{sign} "), sign_ink)];
+    indent(&mut rows, &first, &[Run::blank(line.digits + 1), Run::new("↪ ", Ink::Muted)]);
     rows.iter_mut().for_each(|row| tint(row, width, ground.into()));
     rows
 }

@@ -30,8 +30,9 @@ impl Pane {
             }
         }
         if self.overflows() {
+            let ink = if self.more_below { Ink::Muted } else { Ink::Border };
             for y in self.thumb() {
-                paint(buffer, Rect::new(area.right(), area.y + y, 1, 1), &[Run::new("┃", Ink::Muted)]);
+                paint(buffer, Rect::new(area.right(), area.y + y, 1, 1), &[Run::new("┃", ink)]);
             }
         }
     }
