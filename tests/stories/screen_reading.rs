@@ -129,7 +129,7 @@ fn search_finds_what_is_folded_and_what_is_only_in_a_spool() {
     screen.history(some_work().into_iter().chain(long)).hides("hidden thought");
     screen.press("Ctrl+f").write("hidden th").shows("a hidden thought").shows("1/1");
     screen.press("Ctrl+u").write("needle").shows("folded needle").work_until(|screen| screen.text().contains("1/2"));
-    screen.press("Enter").work_until(|screen| screen.text().contains("deep Needle"));
+    screen.hides("a hidden thought").press("Enter").work_until(|screen| screen.text().contains("deep Needle"));
     assert!(screen.cell("Needle").modifier.contains(Modifier::UNDERLINED));
     screen.press("Esc Enter").work_until(|screen| screen.text().contains("▸ make")).shows("deep Needle");
 }

@@ -27,6 +27,8 @@ pub struct Search {
     matches: Vec<(Side, Point)>,
     current: usize,
     spool_searcher: Option<mpsc::Sender<SpoolJob>>,
+    /// The item that was unfolded to show the current match.
+    unfolded: Option<(Side, usize)>,
 }
 
 impl Search {
@@ -56,6 +58,7 @@ impl App {
             matches: Vec::new(),
             current: 0,
             spool_searcher: None,
+            unfolded: None,
         });
     }
 
@@ -66,6 +69,7 @@ impl App {
             && self.pager.is_none()
             && point.item < self.pane(side).items().len()
         {
+            self.set_focus(None);
             self.pane(side).selected = Some(point.item);
             self.focus = Some(side);
         }
@@ -147,13 +151,20 @@ impl App {
         let Some(search) = self.search.as_mut().filter(|search| !search.matches.is_empty()) else { return };
         search.current = (search.current as isize + by).rem_euclid(search.matches.len() as isize) as usize;
         let (side, point) = search.matches[search.current];
+        if let Some((side, index)) = search.unfolded.take()
+            && index < self.pane(side).items().len()
+        {
+            self.pane(side).edit(index).expanded = false;
+        }
         let Some(role) = self.pane(side).items().get(point.item).map(|item| item.role) else { return };
         if point.section == Section::Body && !self.calls.is_whole(role) {
             return self.with_whole_of(side, point.item, Purpose::ShowMatch);
         }
         let pane = self.pane(side);
-        pane.edit(point.item).expanded |= point.section == Section::Body;
         pane.reveal(point);
+        if point.section != Section::Title && !std::mem::replace(&mut pane.edit(point.item).expanded, true) {
+            self.search.iter_mut().for_each(|search| search.unfolded = Some((side, point.item)));
+        }
     }
 }
 

@@ -193,7 +193,14 @@ impl Body {
         breaks: Breaks,
     ) -> Vec<Row> {
         let source = self.text();
-        let line = |line| wrap(&styled_runs(source, without_line_end(source, line), 0, changes, style), width, breaks);
+        let line = |line| {
+            let mut line = without_line_end(source, line);
+            // A ruler that was drawn for a wider terminal says no more on a second row.
+            if breaks == Breaks::Anywhere && source[line.clone()].bytes().all(|byte| b"-=_".contains(&byte)) {
+                line.end = line.end.min(line.start + width);
+            }
+            wrap(&styled_runs(source, line, 0, changes, style), width, breaks)
+        };
         pieces(source, range.clone()).flat_map(line).collect()
     }
 }
