@@ -136,7 +136,11 @@ impl<'a> Case<'a> {
         }
         // Full access is only ever saved for a program that needs it by its nature.
         let lent_full_access = |finding: &&Finding| self.access == Access::Full && finding.access != Access::Full;
-        if open.is_empty() || (self.has_sandbox() && open.iter().any(lent_full_access)) {
+        let lets_local_code_out = || {
+            open.iter().any(lent_full_access)
+                || (self.access == Access::Full && self.policy.places().has_local_helpers())
+        };
+        if open.is_empty() || (self.has_sandbox() && lets_local_code_out()) {
             return asking;
         }
         let saved = self.policy.saved_rules().unwrap_or_default();

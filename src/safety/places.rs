@@ -149,6 +149,18 @@ impl Places {
         })
     }
 
+    /// Whether a folder of the workspace is on `PATH` and holds a stand-in for a helper such as `ssh`.
+    pub fn has_local_helpers(&self) -> bool {
+        let local = self.search_path.iter().filter(|folder| folder.is_relative() || self.in_workspace(folder));
+        local.filter_map(|folder| self.roots[0].join(folder).read_dir().ok()).flatten().flatten().any(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+            let shadows = ["/bin", "/usr/bin"].iter().any(|folder| Path::new(folder).join(&name).is_file());
+            // Every virtual environment has its own Python.
+            starts(&["git-", "docker-", "kubectl-", "gh-"]) || (shadows && !starts(&["py", "pip"]))
+        })
+    }
+
     /// A program on `PATH` that the model cannot have written.
     pub fn trusted_program(&self, name: &str) -> Option<PathBuf> {
         let writable = |path: &Path| self.in_workspace(&resolve(path)) && !self.workspace_is_too_wide();

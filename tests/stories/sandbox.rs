@@ -422,3 +422,16 @@ fn the_network_saved_for_a_command_is_not_asked_about_again() {
         worked(&project.told(&[], [asking_for("network", "bash ping.sh")])[0]);
     });
 }
+
+#[test]
+fn a_rule_does_not_hold_once_the_workspace_shadows_a_system_program() {
+    under_each(usual, |project| {
+        let folder = project.path(".venv/bin");
+        let project = project.searching(&[folder]).config("[permissions]\nallow = ['git add']");
+        project.with_repository();
+        let steps = ["git add .", "mkdir -p .venv/bin && touch .venv/bin/sh", "git add ."].map(runs);
+        let results = project.told(&[], steps);
+        worked(&results[0]);
+        assert!(results[2].contains("needs approval"), "{results:?}");
+    });
+}

@@ -8,7 +8,7 @@ mod guard;
 mod landlock;
 mod layout;
 mod rescue;
-#[cfg(any(target_os = "macos", test))]
+#[cfg(any(target_os = "macos", all(unix, test)))]
 mod seatbelt;
 mod snapshot;
 
