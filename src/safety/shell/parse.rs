@@ -1,8 +1,10 @@
 //! From tree-sitter's syntax tree to [`Statement`]s. A kind of node that is not named here is never read-only.
 
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use regex::{Captures, Regex};
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
 use super::{Command, MAX_SCRIPT_BYTES, Statement, Word};
@@ -14,6 +16,11 @@ const MAX_PARSE_TIME: Duration = Duration::from_secs(2);
 pub fn parse(script: &str) -> Statement {
     let whole = 0..script.len();
     let Some(tree) = syntax_tree(script) else { return Statement::Unparsed(whole) };
+    if tree.root_node().has_error()
+        && let Some(simpler) = without_error_redirects(script)
+    {
+        return Statement::Sequence(vec![parse(&simpler), Statement::Opaque(whole)]);
+    }
     let mut reader = Reader { script, depth: 0, doubts: Vec::new() };
     let mut statements = vec![reader.statement(tree.root_node(), &[])];
     statements.append(&mut reader.doubts);
@@ -24,6 +31,15 @@ pub fn parse(script: &str) -> Statement {
         statements.push(Statement::Opaque(whole));
     }
     Statement::Sequence(statements)
+}
+
+/// The grammar fails on `<<END 2>&1 | tail`, which models often write. Spaces keep every other byte in its place.
+fn without_error_redirects(script: &str) -> Option<String> {
+    static REDIRECT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)(<<-? ?['"]?\w+['"]?)((?: +2>&1| +2>/dev/null)+)( *\|)"#).expect("a valid pattern")
+    });
+    let blank = |found: &Captures| format!("{}{}{}", &found[1], " ".repeat(found[2].len()), &found[3]);
+    REDIRECT.is_match(script).then(|| REDIRECT.replace_all(script, blank).into_owned())
 }
 
 fn syntax_tree(script: &str) -> Option<Tree> {
