@@ -83,6 +83,7 @@ fn typing_never_answers_and_is_never_lost() {
         }
     }
     let mut screen = asked(Risk::Confirm);
+    assert_eq!(answers(screen.wait(2000).press("y Backspace Backspace")), []);
     assert_eq!(answers(screen.wait(2000).input(Input::Burst("y\r".into()))), []);
     assert_eq!(answers(screen.press("Tab y")), [Answer::Once]);
     screen.shows("› y");

@@ -110,14 +110,11 @@ impl Modal {
     pub fn key(&mut self, key: &KeyEvent, now: Instant, still: bool, maybe_held: bool) -> Reaction {
         let typed = keys::typed(key);
         if let Some(pending) = self.pending.take() {
-            return match typed {
+            return match (typed, keys::action(key, &[Scope::Field, Scope::Anywhere])) {
                 _ if pending.key == *key && pending.maybe_held => Reaction::Typing(self.release()),
-                Some(letter) if pending.key != *key => self.text(letter.encode_utf8(&mut [0; 4])),
-                _ if keys::action(key, &[Scope::Anywhere])
-                    .is_some_and(|a| matches!(a, Action::Escape | Action::Cancel)) =>
-                {
-                    Reaction::Answer(Answer::Refuse)
-                }
+                (Some(letter), _) if pending.key != *key => self.text(letter.encode_utf8(&mut [0; 4])),
+                (_, Some(Action::Edit(_))) => Reaction::Typing(self.release()),
+                (_, Some(Action::Escape | Action::Cancel)) => Reaction::Answer(Answer::Refuse),
                 _ => Reaction::Answer(pending.answer),
             };
         }
