@@ -25,3 +25,14 @@ mod undo;
 mod web;
 mod web_pages;
 mod wire;
+#[cfg(unix)]
+mod assistant;
+#[cfg(unix)]
+mod command_line;
+#[cfg(unix)]
+mod conversations;
+#[cfg(unix)]
+mod large_tasks;
+#[cfg(unix)]
+mod tools;
+mod structure;
