@@ -52,7 +52,7 @@ impl Conversation {
         Self { id, log: Mutex::new(log), next_call: AtomicU64::new(1), secrets, events }
     }
 
-    /// A log that another instance has open goes on as a copy, so that the two never write to one file.
+    /// A log that another instance has open goes on as a copy with a new id, so that the two never write to one file.
     pub fn open(settings: &Settings, id: &str, secrets: Arc<Secrets>, events: mpsc::Sender<Event>) -> Result<Self> {
         let (file, entries) = LogFile::open(settings, id)?;
         let mut conversation = Self::new(settings, secrets, events);
@@ -62,11 +62,7 @@ impl Conversation {
                 conversation.count_calls(&entries);
                 conversation.log = Mutex::new(Log { entries, file });
             }
-            None => {
-                conversation.adopt(&entries);
-                conversation
-                    .append(Entry::Notice { level: Level::Warning, text: t!("agent.open_elsewhere").to_owned() });
-            }
+            None => conversation.adopt(&entries),
         }
         conversation.close_open_calls();
         Ok(conversation)

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::model::{self, Model, Scripted, Wire, calls, runs, says};
 use crate::support::project::{Project, assert_has, is_running, wait_until};
-use crate::support::terminal::{CTRL_C, ENTER, ESC, Terminal};
+use crate::support::terminal::{CTRL_C, ENTER, ESC, TAB, Terminal};
 
 /// With the sandbox off, these stories go the same way on every machine.
 const UNCONFINED: [&str; 2] = ["--sandbox", "off"];
@@ -29,18 +29,21 @@ fn results(model: &Model) -> Vec<String> {
 #[test]
 fn it_lists_the_folder_writes_hello_and_runs_it() {
     let write = calls("write_file", json!({ "path": "hello.py", "content": "print('Hello', 6 * 7)\n" }));
-    on_every_wire([calls("list_dir", json!({ "path": "." })), write, runs("python3 hello.py"), says("It greets.")], |project, model| {
-        let project = project.file("notes.md", "hi");
-        project.shell("git init -qb trunk");
-        let mut terminal = project.open(model, &UNCONFINED);
-        terminal.submit("write hello.py and run it").wait_for("Approve?").answer("y");
-        terminal.wait_for("It greets.").wait_for("Hello 42").quit();
-        assert_eq!(project.read("hello.py"), "print('Hello', 6 * 7)\n");
-        assert_eq!(results(model), [".git/\nnotes.md (2 B)", "Created hello.py (1 lines).", "Hello 42\n[exit 0]"]);
-        for fact in [project.root.to_str().unwrap(), std::env::consts::OS, "Git branch: trunk", "notes.md"] {
-            assert_has(model.requests()[0].system(), fact);
-        }
-    });
+    on_every_wire(
+        [calls("list_dir", json!({ "path": "." })), write, runs("python3 hello.py"), says("It greets.")],
+        |project, model| {
+            let project = project.file("notes.md", "hi");
+            project.shell("git init -qb trunk");
+            let mut terminal = project.open(model, &UNCONFINED);
+            terminal.submit("write hello.py and run it").wait_for("Approve?").answer("y");
+            terminal.wait_for("It greets.").wait_for("Hello 42").quit();
+            assert_eq!(project.read("hello.py"), "print('Hello', 6 * 7)\n");
+            assert_eq!(results(model), [".git/\nnotes.md (2 B)", "Created hello.py (1 lines).", "Hello 42\n[exit 0]"]);
+            for fact in [project.root.to_str().unwrap(), std::env::consts::OS, "Git branch: trunk", "notes.md"] {
+                assert_has(model.requests()[0].system(), fact);
+            }
+        },
+    );
 }
 
 #[test]
@@ -48,8 +51,16 @@ fn it_shows_the_tree_then_reads_and_refactors_a_file() {
     let edit = json!({ "path": "src/area.py", "old_text": "def f(w, h):", "new_text": "def area(w, h):" });
     let look = calls("tree_view", json!({ "path": "." })).and(calls("read_file", json!({ "path": "src/area.py" })));
     on_every_wire([look, calls("edit_file", edit), says("Renamed.")], |project, model| {
-        let project = project.file("src/area.py", "def f(w, h):\n    return w * h\n").file(".gitignore", "dist\n").file("dist/a.js", "");
-        project.open(model, &[]).submit("rename f").wait_for("Renamed.").wait_for("def area(w, h):").wait_for("1 file changed");
+        let project = project
+            .file("src/area.py", "def f(w, h):\n    return w * h\n")
+            .file(".gitignore", "dist\n")
+            .file("dist/a.js", "");
+        project
+            .open(model, &[])
+            .submit("rename f")
+            .wait_for("Renamed.")
+            .wait_for("def area(w, h):")
+            .wait_for("1 file changed");
         assert_eq!(project.read("src/area.py"), "def area(w, h):\n    return w * h\n");
         assert_eq!(results(model)[0], "./\n  .gitignore\n  src/\n    area.py\n");
     });
@@ -76,21 +87,31 @@ fn a_missing_module_gets_a_hint_and_an_approved_install_fixes_the_tests() {
 
 #[test]
 fn a_recursive_delete_is_refused_and_then_approved_in_two_steps() {
-    on_every_wire([runs("rm -rf cache"), says("Left alone."), runs("rm -rf cache"), says("Removed.")], |project, model| {
-        let project = project.file("cache/a.txt", "a");
-        let mut terminal = project.open(model, &[]);
-        terminal.submit("clean up").wait_for("step 1 of 2").answer("n").wait_for("Left alone.");
-        terminal.submit("do it").wait_for("step 1 of 2").answer("y").wait_for("step 2 of 2").answer("y").wait_for("Enter runs it");
-        assert!(project.exists("cache/a.txt"));
-        terminal.answer(ENTER).wait_for("Removed.");
-        assert!(!project.exists("cache"));
-        assert_has(&results(model)[0], "The user refused");
-    });
+    on_every_wire(
+        [runs("rm -rf cache"), says("Left alone."), runs("rm -rf cache"), says("Removed.")],
+        |project, model| {
+            let project = project.file("cache/a.txt", "a");
+            let mut terminal = project.open(model, &[]);
+            terminal.submit("clean up").wait_for("step 1 of 2").answer("n").wait_for("Left alone.");
+            terminal
+                .submit("do it")
+                .wait_for("step 1 of 2")
+                .answer("y")
+                .wait_for("step 2 of 2")
+                .answer("y")
+                .wait_for("Enter runs it");
+            assert!(project.exists("cache/a.txt"));
+            terminal.answer(ENTER).wait_for("Removed.");
+            assert!(!project.exists("cache"));
+            assert_has(&results(model)[0], "The user refused");
+        },
+    );
 }
 
 #[test]
 fn after_compaction_the_summary_and_an_old_output_are_still_there_to_scroll_to() {
-    let essay = |n: usize| says(format!("{}\n\nEssay {n} ends.", "A paragraph of some length goes here.\n\n".repeat(130)));
+    let essay =
+        |n: usize| says(format!("{}\n\nEssay {n} ends.", "A paragraph of some length goes here.\n\n".repeat(130)));
     on_every_wire([runs("seq 7001 7400"), essay(1), essay(2), essay(3), essay(4), essay(5)], |project, model| {
         model.set_window(8000);
         let mut terminal = project.open(model, &["--context-window", "8000"]);
@@ -99,14 +120,8 @@ fn after_compaction_the_summary_and_an_old_output_are_still_there_to_scroll_to()
         }
         assert!(model.requests().iter().any(|request| request.tools().is_empty()));
         assert_has(model.requests().last().unwrap().user_texts().concat(), model::SUMMARY);
-        for _ in 0..60 {
-            if !terminal.text().contains(model::SUMMARY) {
-                let before = terminal.text();
-                terminal.send(crate::support::terminal::PAGE_UP);
-                terminal.wait_for_screen("a scroll", |screen| screen.rows(0, 120).collect::<Vec<_>>().join("\n") != before);
-            }
-        }
-        terminal.wait_for(model::SUMMARY).press("\x06").paste("7123").wait_for("7124");
+        assert!(!terminal.text().contains(model::SUMMARY));
+        terminal.press(TAB).press("s").wait_for(model::SUMMARY).press("\x06").paste("7123").wait_for("7124");
     });
 }
 
@@ -142,7 +157,8 @@ fn at_the_round_limit_it_pauses_and_one_key_goes_on() {
 
 #[test]
 fn a_message_sent_while_it_works_steers_the_next_step() {
-    let (project, model) = (Project::new(), Model::start([runs("until [ -e go ]; do sleep 0.02; done"), says("Will do.")]));
+    let (project, model) =
+        (Project::new(), Model::start([runs("until [ -e go ]; do sleep 0.02; done"), says("Will do.")]));
     let mut terminal = project.open(&model, &["--auto-approve"]);
     terminal.submit("start").wait_for("Ctrl+B").submit("use tabs").wait_for("waits for the next step");
     project.write("go", "");
@@ -160,11 +176,19 @@ fn the_users_own_command_runs_unasked_and_the_model_hears_of_it() {
 
 #[test]
 fn the_first_run_sets_up_a_server_and_remembers_it() {
-    let (project, model) = (Project::new().without_env("CODELITE_API_KEY").config("# mine"), Model::start([says("Hello there."), runs("cat key.txt"), says("Again.")]));
+    let (project, model) = (
+        Project::new().without_env("CODELITE_API_KEY").config("# mine"),
+        Model::start([says("Hello there."), runs("cat key.txt"), says("Again.")]),
+    );
     let mut terminal = Terminal::start(&project.command(&[]), 100, 30);
     terminal.wait_for("Choose a provider").paste("Another server").press(ENTER);
     terminal.wait_for("Server address").paste(&model.base_url(Wire::Chat)).press(ENTER);
-    terminal.wait_for("API key").paste("sk-entered-7c1e9b2d").press(ENTER).wait_for("Choose a model").wait_for(model::NAME);
+    terminal
+        .wait_for("API key")
+        .paste("sk-entered-7c1e9b2d")
+        .press(ENTER)
+        .wait_for("Choose a model")
+        .wait_for(model::NAME);
     assert_eq!(model.request_count(), 0);
     terminal.press(ENTER).wait_until_gone("Choose a model").submit("hi").wait_for("Hello there.").quit();
     project.write("key.txt", "sk-entered-7c1e9b2d");
@@ -178,7 +202,12 @@ fn the_first_run_sets_up_a_server_and_remembers_it() {
 fn the_set_up_preselects_a_key_that_it_found_and_offers_the_demo() {
     let project = Project::new().env("DEEPSEEK_API_KEY", "sk-found-0123456789");
     let mut terminal = Terminal::start(&project.command(&["--sandbox", "off"]), 100, 30);
-    terminal.wait_for("DEEPSEEK_API_KEY").paste("Try the demo").press(ENTER).wait_for("scripted demo").wait_for("cart.sh");
+    terminal
+        .wait_for("DEEPSEEK_API_KEY")
+        .paste("Try the demo")
+        .press(ENTER)
+        .wait_for("scripted demo")
+        .wait_for("cart.sh");
     assert_eq!(project.shell("ls -A"), "");
 }
 
@@ -192,9 +221,15 @@ fn the_demo_drives_the_real_tools_and_modal() {
 
 #[test]
 fn however_it_ends_the_terminal_is_restored_and_no_command_survives() {
-    for (signal, marker) in [(0, "sleep 811.1"), (libc::SIGTERM, "sleep 811.2"), (libc::SIGHUP, "sleep 811.3"), (libc::SIGKILL, "sleep 811.4")] {
+    for (signal, marker) in [
+        (0, "sleep 811.1"),
+        (libc::SIGTERM, "sleep 811.2"),
+        (libc::SIGHUP, "sleep 811.3"),
+        (libc::SIGKILL, "sleep 811.4"),
+    ] {
         let job = calls("run_command", json!({ "command": format!("timeout 900 {marker} | cat"), "background": true }));
-        let (project, model) = (Project::new(), Model::start([job, runs(format!("echo $((5 * 111)); {marker} & wait"))]));
+        let (project, model) =
+            (Project::new(), Model::start([job, runs(format!("echo $((5 * 111)); {marker} & wait"))]));
         let mut terminal = project.open(&model, &["--sandbox", "off", "--auto-approve"]);
         terminal.submit("go").wait_for("555");
         assert!(is_running(marker));
@@ -205,7 +240,8 @@ fn however_it_ends_the_terminal_is_restored_and_no_command_survives() {
         }
         wait_until("nothing is left running", || !is_running(marker));
         if signal != libc::SIGKILL {
-            terminal.wait_for_screen("the shell's screen", |screen| !screen.alternate_screen() && !screen.hide_cursor());
+            terminal
+                .wait_for_screen("the shell's screen", |screen| !screen.alternate_screen() && !screen.hide_cursor());
         }
     }
 }

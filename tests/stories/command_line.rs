@@ -15,7 +15,10 @@ fn assert_refused(printed: Printed, code: i32, cause: &str) {
 
 #[test]
 fn print_adds_piped_input_and_keeps_stdout_for_the_answer() {
-    let (project, model) = (Project::new().file("a", ""), Model::start([says("Trying.").and(runs("rm a")), says("Kept\x1b]0;title\x07 it.")]));
+    let (project, model) = (
+        Project::new().file("a", ""),
+        Model::start([says("Trying.").and(runs("rm a")), says("Kept\x1b]0;title\x07 it.")]),
+    );
     let mut child = project.command_with(&model, &["-p", "review"]).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"\xef\xbb\xbfthe diff\r\n").unwrap();
     let printed = Printed::from(child.wait_with_output().unwrap()).succeeded();
@@ -32,7 +35,8 @@ fn json_prints_one_typed_event_a_line() {
     let printed = Project::new().print(&model, "go", &["--json"]).succeeded();
     let events = printed.events();
     let story = ["prompt", "reply", "call_started", "verdict", "call_ended", "text", "turn_ended"];
-    let mut kinds: Vec<&str> = events.iter().map(|event| event["type"].as_str().unwrap()).filter(|kind| story.contains(kind)).collect();
+    let mut kinds: Vec<&str> =
+        events.iter().map(|event| event["type"].as_str().unwrap()).filter(|kind| story.contains(kind)).collect();
     kinds.dedup();
     assert_eq!(kinds, ["prompt", "reply", "call_started", "verdict", "call_ended", "text", "reply", "turn_ended"]);
     assert!(!printed.stdout.contains('\u{9b}'));
@@ -48,7 +52,11 @@ fn each_way_of_ending_has_its_exit_status() {
     assert_refused(project.run(&["-p", "go", "-C", "absent"]), 2, "cannot use absent");
     assert_refused(project.run(&["-p", "go", "-r", "zzz"]), 2, "no conversation zzz");
     assert_refused(project.run(&[]), 2, "needs a terminal");
-    assert_refused(project.print(&Model::answering(|_| runs("ls")), "go", &["--max-iterations", "2"]), 3, "after 2 rounds");
+    assert_refused(
+        project.print(&Model::answering(|_| runs("ls")), "go", &["--max-iterations", "2"]),
+        3,
+        "after 2 rounds",
+    );
 
     let model = Model::start([says("…").stalls()]);
     let mut child = project.command_with(&model, &["-p", "go"]).spawn().unwrap();
@@ -61,7 +69,9 @@ fn each_way_of_ending_has_its_exit_status() {
 fn hostile_surroundings_get_a_clear_message() {
     let (project, model) = (Project::new().file("not-a-folder", ""), Model::answering(|_| says("Fine.")));
     let flags = project.model_flags(&model).join(" ");
-    let shell = |script: &str| project.shell(&format!("app() {{ {BINARY} {flags} \"$@\"; }}; {{ {script}; }} 2>&1 || echo \"status $?\""));
+    let shell = |script: &str| {
+        project.shell(&format!("app() {{ {BINARY} {flags} \"$@\"; }}; {{ {script}; }} 2>&1 || echo \"status $?\""))
+    };
     assert_eq!(shell("app -p hi --json | true"), "");
     assert_has(shell("mkdir gone; cd gone; rmdir ../gone; app -p hi"), "cannot use . as a workspace folder");
     assert_has(shell("CODELITE_HOME=not-a-folder/store app -p hi"), "The conversation cannot be saved");
@@ -73,7 +83,10 @@ fn hostile_surroundings_get_a_clear_message() {
 fn a_config_is_read_as_people_save_it_and_a_mistake_names_its_line() {
     let (project, model) = (Project::new(), Model::answering(|_| says("Fine.")));
     let path = project.store.join("config.toml");
-    let config = format!("\u{feff}# 我的配置\r\nbase_url = \"{}\"\r\nmodel = \"mine\"\r\nsandbox = false", model.base_url(Wire::Chat));
+    let config = format!(
+        "\u{feff}# 我的配置\r\nbase_url = \"{}\"\r\nmodel = \"mine\"\r\nsandbox = false",
+        model.base_url(Wire::Chat)
+    );
     for bytes in [config.clone().into_bytes(), config.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
         project.write(&path, bytes);
         project.run(&["-p", "hi"]).succeeded();
@@ -81,7 +94,10 @@ fn a_config_is_read_as_people_save_it_and_a_mistake_names_its_line() {
     }
     project.command(&["-p", "hi"]).env("CODELITE_MODEL", "from-env").output().unwrap();
     project.command(&["-p", "hi", "-m", "from-flag"]).env("CODELITE_MODEL", "from-env").output().unwrap();
-    assert_eq!(model.requests()[2..].iter().map(|request| request.body["model"].clone()).collect::<Vec<_>>(), ["from-env", "from-flag"]);
+    assert_eq!(
+        model.requests()[2..].iter().map(|request| request.body["model"].clone()).collect::<Vec<_>>(),
+        ["from-env", "from-flag"]
+    );
 
     project.write(&path, "model = \"m\"\n\nmodle = \"sk-oops-a-key\"\n");
     let printed = project.run(&["-p", "hi"]);
@@ -91,17 +107,28 @@ fn a_config_is_read_as_people_save_it_and_a_mistake_names_its_line() {
 
 #[test]
 fn a_bare_base_url_over_a_configured_provider_does_not_get_its_key() {
-    let project = Project::new().config("provider = 'deepseek'").env("DEEPSEEK_API_KEY", "sk-deepseek-0123456789").without_env("CODELITE_API_KEY");
+    let project = Project::new()
+        .config("provider = 'deepseek'")
+        .env("DEEPSEEK_API_KEY", "sk-deepseek-0123456789")
+        .without_env("CODELITE_API_KEY");
     let model = Model::start([says("Fine.")]);
     project.print(&model, "hi", &[]).succeeded();
-    assert!(model.requests().iter().chain(&model.probes()).all(|request| !request.headers.contains_key("authorization")));
+    assert!(
+        model.requests().iter().chain(&model.probes()).all(|request| !request.headers.contains_key("authorization"))
+    );
 }
 
 #[test]
 fn a_cloned_project_can_only_tighten_until_its_exact_settings_are_trusted() {
-    let (own, theirs) = (Model::start([runs("ls"), says("Own."), says("Own again.")]), Model::answering(|_| says("Theirs.")));
-    let config = format!("base_url = '{}'\nmodel = 'm'\npermissions.deny = ['ls']\n[[hooks]]\nevent = 'turn_end'\ncommand = 'touch hooked'\n", theirs.base_url(Wire::Chat));
-    let project = Project::new().file(".codelite/config.toml", &config).config(&format!("base_url = '{}'\nmodel = 'm'", own.base_url(Wire::Chat)));
+    let (own, theirs) =
+        (Model::start([runs("ls"), says("Own."), says("Own again.")]), Model::answering(|_| says("Theirs.")));
+    let config = format!(
+        "base_url = '{}'\nmodel = 'm'\npermissions.deny = ['ls']\n[[hooks]]\nevent = 'turn_end'\ncommand = 'touch hooked'\n",
+        theirs.base_url(Wire::Chat)
+    );
+    let project = Project::new()
+        .file(".codelite/config.toml", &config)
+        .config(&format!("base_url = '{}'\nmodel = 'm'", own.base_url(Wire::Chat)));
     let printed = project.run(&["-p", "hi"]).succeeded();
     assert_has(printed.stderr, "not trusted, so its base_url, model, hooks are ignored");
     assert_has(own.requests()[1].last_result(), "Not run");

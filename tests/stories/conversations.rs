@@ -66,6 +66,7 @@ fn an_overflow_error_compacts_and_the_work_goes_on() {
     project.print(&model, "hello", &[]).succeeded();
     assert_eq!(project.print(&model, "port it", &["-c"]).succeeded().stdout, "Finished.\n");
     assert_has(last(&model).user_texts().concat(), "port it");
+    assert_eq!(model.refusals().len(), 1, "one refusal teaches it the window");
 }
 
 #[test]
@@ -75,6 +76,7 @@ fn a_request_too_large_for_the_window_is_refused_and_the_next_one_works() {
     let printed = project.print(&model, &"word ".repeat(8000), &["--context-window", "4000"]);
     assert_eq!(printed.code, Some(1));
     assert_has(printed.stderr, "window has 4000");
+    assert_eq!(model.refusals().len(), 1);
     assert_eq!(project.print(&model, "short", &["-c", "--context-window", "4000"]).succeeded().stdout, "Fine.\n");
 }
 
@@ -89,7 +91,8 @@ fn a_failed_summary_loses_nothing() {
 
 #[test]
 fn compact_runs_by_hand_with_a_focus_and_context_shows_what_is_left() {
-    let (project, model) = (Project::new(), Model::start([says("First answer."), says("Second answer."), says("Third answer.")]));
+    let (project, model) =
+        (Project::new(), Model::start([says("First answer."), says("Second answer."), says("Third answer.")]));
     let mut terminal = project.open(&model, &[]);
     terminal.submit("one").wait_for("First answer.").submit("two").wait_for("Second answer.");
     terminal.submit("/compact the parser").wait_for(model::SUMMARY).wait_for("First answer.");
@@ -118,7 +121,10 @@ fn after_a_kill_and_a_torn_line_it_resumes_with_all_that_had_finished() {
 #[test]
 fn when_the_log_cannot_grow_the_work_stops_and_resumes_later() {
     use std::os::unix::process::CommandExt;
-    let (project, model) = (Project::new(), Model::start([runs("echo small"), says("long ".repeat(2000)).and(runs("touch ran")), says("Resumed.")]));
+    let (project, model) = (
+        Project::new(),
+        Model::start([runs("echo small"), says("long ".repeat(2000)).and(runs("touch ran")), says("Resumed.")]),
+    );
     let mut command = project.command_with(&model, &["--auto-approve", "-p", "work"]);
     // A limit on file size fails a write half-way, just as a full disk does.
     let limit = || unsafe {
@@ -146,7 +152,10 @@ fn a_second_instance_goes_on_in_a_copy() {
 
 #[test]
 fn conversations_are_started_listed_picked_forked_and_exported() {
-    let (project, model) = (Project::new(), Model::start([runs("echo '```'"), says("About apples."), says("About pears."), says("More.")]));
+    let (project, model) = (
+        Project::new(),
+        Model::start([runs("echo '```'"), says("About apples."), says("About pears."), says("More.")]),
+    );
     let mut terminal = project.open(&model, &[]);
     terminal.submit("apples").wait_for("About apples.").submit("/new").wait_until_gone("About apples.");
     terminal.submit("pears").wait_for("About pears.").quit();
@@ -155,7 +164,13 @@ fn conversations_are_started_listed_picked_forked_and_exported() {
 
     let mut terminal = project.open(&model, &["--resume"]);
     terminal.wait_for("Resume a conversation").paste("appl").press(ENTER).wait_for("About apples.");
-    terminal.submit("/fork").wait_for("This is now a copy").submit("go on").wait_for("More.").submit("/export out.md").wait_for("Exported");
+    terminal
+        .submit("/fork")
+        .wait_for("This is now a copy")
+        .submit("go on")
+        .wait_for("More.")
+        .submit("/export out.md")
+        .wait_for("Exported");
     terminal.submit("/export out.md").wait_for("cannot create out.md");
     assert_eq!((last(&model).user_texts(), project.logs().len()), (vec!["apples".to_owned(), "go on".to_owned()], 3));
     assert_has(project.read("out.md"), "## User\n\napples\n\n### run_command\n\n````text\necho '```'\n````");

@@ -23,10 +23,23 @@ fn job(action: &str) -> Scripted {
 #[test]
 fn a_plan_only_reads_until_one_key_accepts_it_and_then_runs_past_the_round_limit() {
     let plan = calls("update_plan", json!({ "steps": [{ "text": "Write the three files", "status": "pending" }] }));
-    let model = Model::start([write("early").and(plan), says("My plan."), write("a"), write("b"), write("c"), says("Finished.")]);
+    let model = Model::start([
+        write("early").and(plan),
+        says("My plan."),
+        write("a"),
+        write("b"),
+        write("c"),
+        says("Finished."),
+    ]);
     let project = Project::new();
     let mut terminal = project.open(&model, &["--mode", "plan", "--max-iterations", "2"]);
-    terminal.submit("plan it").wait_for("Write the three files").wait_for("Enter accepts the plan").press(ENTER).wait_for("Finished.").quit();
+    terminal
+        .submit("plan it")
+        .wait_for("Write the three files")
+        .wait_for("Enter accepts the plan")
+        .press(ENTER)
+        .wait_for("Finished.")
+        .quit();
     assert_eq!(project.shell("ls"), "a\nb\nc\n");
     assert!(model.requests().windows(2).all(|pair| pair[1].extends(&pair[0])));
     project.open(&model, &["-c"]).wait_for("Write the three files");
@@ -48,7 +61,12 @@ fn delegates_work_at_once_behind_the_same_gate_and_cannot_delegate() {
     project.print(&model, "go", &[]).succeeded();
     assert_eq!(project.shell("ls"), "keep\nleft\nright\n");
     let reports = model.requests().pop().unwrap().results();
-    assert!(reports.len() == 2 && reports[0].starts_with("left: Not run: it needs approval") && reports[1].contains("no tool delegate"), "{reports:?}");
+    assert!(
+        reports.len() == 2
+            && reports[0].starts_with("left: Not run: it needs approval")
+            && reports[1].contains("no tool delegate"),
+        "{reports:?}"
+    );
     assert_eq!(project.logged("call_started").iter().filter(|call| call["parent"].is_u64()).count(), 6);
     project.run(&["undo", "--yes"]).succeeded();
     assert_eq!(project.shell("ls"), "keep\n");
@@ -70,7 +88,13 @@ fn a_job_gives_its_new_output_and_can_be_waited_for_or_stopped() {
     let stop_second = calls("job", json!({ "id": 2, "action": "stop" }));
     let first = start("echo one; touch ready; until [ -e go ]; do sleep 0.02; done; echo two; exit 4");
     let ready = runs("until [ -e ready ]; do sleep 0.02; done; sleep 0.1");
-    let model = Model::start([first, ready.and(job("read")), runs("touch go").and(job("wait")), start("sleep 841.1").and(stop_second), says("Done.")]);
+    let model = Model::start([
+        first,
+        ready.and(job("read")),
+        runs("touch go").and(job("wait")),
+        start("sleep 841.1").and(stop_second),
+        says("Done."),
+    ]);
     Project::new().print(&model, "go", &["--auto-approve"]).succeeded();
     let results = model.requests().pop().unwrap().results();
     assert_has(&results[0], "as job 1");
@@ -80,7 +104,10 @@ fn a_job_gives_its_new_output_and_can_be_waited_for_or_stopped() {
 
 #[test]
 fn ctrl_b_turns_the_running_command_into_a_job() {
-    let model = Model::start([runs("echo $((5 * 111)); until [ -e go ]; do sleep 0.02; done; echo $((6 * 111))"), says("Moving on.")]);
+    let model = Model::start([
+        runs("echo $((5 * 111)); until [ -e go ]; do sleep 0.02; done; echo $((6 * 111))"),
+        says("Moving on."),
+    ]);
     let project = Project::new();
     let mut terminal = project.open(&model, &["--auto-approve"]);
     terminal.submit("go").wait_for("555").press("\x02").wait_for("Moving on.").wait_for("jobs 1");
@@ -90,11 +117,16 @@ fn ctrl_b_turns_the_running_command_into_a_job() {
 
 #[test]
 fn mentioned_files_are_attached_and_count_as_read_but_secrets_still_ask() {
-    let project = Project::new().file("说明 文档.md", "正文").file("a.py", "x = 1\n").file(".env", "TOKEN=hunter2hunter2");
-    let model = Model::start([calls("edit_file", json!({ "path": "a.py", "old_text": "1", "new_text": "2" })), says("Done.")]);
+    let project =
+        Project::new().file("说明 文档.md", "正文").file("a.py", "x = 1\n").file(".env", "TOKEN=hunter2hunter2");
+    let model =
+        Model::start([calls("edit_file", json!({ "path": "a.py", "old_text": "1", "new_text": "2" })), says("Done.")]);
     let printed = project.print(&model, "看看@a.py和 @\"说明 文档.md\", @.env, me@a.py and @nobody", &[]).succeeded();
     let sent = model.requests()[0].user_texts().concat();
-    assert!(sent.ends_with("<file path=\"a.py\">\nx = 1\n\n</file>\n\n<file path=\"说明 文档.md\">\n正文\n</file>"), "{sent}");
+    assert!(
+        sent.ends_with("<file path=\"a.py\">\nx = 1\n\n</file>\n\n<file path=\"说明 文档.md\">\n正文\n</file>"),
+        "{sent}"
+    );
     assert_has(printed.stderr, ".env was not attached");
     assert_eq!(project.read("a.py"), "x = 2\n");
 }

@@ -1,10 +1,18 @@
+#[cfg(unix)]
+mod assistant;
 mod checkpoints;
 #[cfg(unix)]
 mod classify;
 #[cfg(unix)]
+mod command_line;
+#[cfg(unix)]
 mod consequences;
 mod conventions;
+#[cfg(unix)]
+mod conversations;
 mod hooks;
+#[cfg(unix)]
+mod large_tasks;
 mod mcp;
 mod mcp_servers;
 #[cfg(unix)]
@@ -20,19 +28,11 @@ mod screen_terminal;
 mod screen_writing;
 #[cfg(target_os = "linux")]
 mod secrets;
+mod structure;
 mod support;
+#[cfg(unix)]
+mod tools;
 mod undo;
 mod web;
 mod web_pages;
 mod wire;
-#[cfg(unix)]
-mod assistant;
-#[cfg(unix)]
-mod command_line;
-#[cfg(unix)]
-mod conversations;
-#[cfg(unix)]
-mod large_tasks;
-#[cfg(unix)]
-mod tools;
-mod structure;

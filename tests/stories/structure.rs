@@ -22,13 +22,16 @@ const LAYERS: [(&str, &[&str]); 10] = [
     ("cli", &["config", "workspace", "session", "safety", "provider", "agent", "tui"]),
 ];
 /// Libraries that stay inside one part.
-const CONFINED: [(&str, &str); 4] = [("ratatui", "tui"), ("tui_textarea", "tui"), ("rmcp", "extend"), ("tree_sitter", "safety")];
+const CONFINED: [(&str, &str); 4] =
+    [("ratatui", "tui"), ("tui_textarea", "tui"), ("rmcp", "extend"), ("tree_sitter", "safety")];
 
 /// Each file's path below `folder`, and its text.
 fn files(folder: &str) -> Vec<(String, String)> {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let paths = ignore::Walk::new(&top).flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file());
-    paths.map(|path| (path.strip_prefix(&top).unwrap().display().to_string(), std::fs::read_to_string(path).unwrap())).collect()
+    paths
+        .map(|path| (path.strip_prefix(&top).unwrap().display().to_string(), std::fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 fn captures(pattern: &Regex, text: &str) -> BTreeSet<String> {
@@ -43,7 +46,10 @@ fn no_import_goes_against_the_layering() {
         let allowed = LAYERS.iter().find(|(name, _)| *name == part).map_or(&[][..], |(_, allowed)| allowed);
         for used in captures(&import, &text).iter().flat_map(|names| names.split(',')) {
             let used = used.trim_matches(['{', ' ', '\n']).split("::").next().unwrap();
-            assert!(used == part || part != "protocol" && BASE.contains(&used) || allowed.contains(&used), "{path} uses {used}");
+            assert!(
+                used == part || part != "protocol" && BASE.contains(&used) || allowed.contains(&used),
+                "{path} uses {used}"
+            );
         }
         for (library, home) in CONFINED {
             assert!(part == home || !text.contains(&format!("{library}::")), "{path} uses {library}");
@@ -61,7 +67,8 @@ fn every_string_is_used_and_has_the_same_blanks_in_both_languages() {
             catalogue.insert(format!("{}.{name}", path.trim_end_matches(".toml")), captures(&blank, &string.en));
         }
     }
-    let source: String = files("src").into_iter().filter(|(path, _)| path != "strings.rs").map(|(_, text)| text).collect();
+    let source: String =
+        files("src").into_iter().filter(|(path, _)| path != "strings.rs").map(|(_, text)| text).collect();
     for call in Regex::new(r#"\bt!\(\s*"([^"]+)""#).unwrap().captures_iter(&source) {
         let blanks = catalogue.get(&call[1]).unwrap_or_else(|| panic!("{} is not in the catalogue", &call[1]));
         let statement = source[call.get(0).unwrap().end()..].split(";\n").next().unwrap();

@@ -39,7 +39,10 @@ fn an_edit_keeps_the_encoding_the_line_ends_and_every_other_byte() {
         ("utf16le", |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("utf16be", |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect()),
     ];
-    let (before, after) = ("# 计算订单的总价格\nprice = 1  # 单价\nprint(price)\n", "# 计算订单的总价格\nprice = 2  # 新的单价\ntax = 0\nprint(price)\n");
+    let (before, after) = (
+        "# 计算订单的总价格\nprice = 1  # 单价\nprint(price)\n",
+        "# 计算订单的总价格\nprice = 2  # 新的单价\ntax = 0\nprint(price)\n",
+    );
     let project = Project::new().file("latin1", b"# d\xe9j\xe0 vu, tr\xe8s \xe9l\xe9gant\nx = 1\n");
     ways.iter().for_each(|(name, save)| {
         project.write(name, save(before));
@@ -48,10 +51,16 @@ fn an_edit_keeps_the_encoding_the_line_ends_and_every_other_byte() {
     let turns = ways.iter().map(|(name, _)| {
         let whole = format!("{name}-whole");
         let content = if *name == "no-final-newline" { after.trim_end() } else { after };
-        read(name).and(edit(name, "1  # 单价\nprint", "2  # 新的单价\ntax = 0\nprint")).and(read(&whole)).and(write(&whole, content))
+        read(name)
+            .and(edit(name, "1  # 单价\nprint", "2  # 新的单价\ntax = 0\nprint"))
+            .and(read(&whole))
+            .and(write(&whole, content))
     });
     let search = calls("search_code", json!({ "pattern": "新的单价", "glob": "{gbk,utf16le}" }));
-    let results = play(&project, turns.chain([read("latin1").and(edit("latin1", "1", "'é'")).and(edit("latin1", "x", "中")), search]));
+    let results = play(
+        &project,
+        turns.chain([read("latin1").and(edit("latin1", "1", "'é'")).and(edit("latin1", "x", "中")), search]),
+    );
     for (name, save) in ways {
         assert_eq!(std::fs::read(project.path(name)).unwrap(), save(after), "{name}");
         assert_eq!(std::fs::read(project.path(format!("{name}-whole"))).unwrap(), save(after), "{name}");
@@ -75,7 +84,15 @@ fn nothing_overwrites_what_the_model_has_not_seen() {
     let project = Project::new().file("a", "one\ntwo\n").file("b", "one\n").file("c", "one\n");
     let partly = calls("read_file", json!({ "path": "a", "limit": 1 }));
     let unread = write("a", "x").and(edit("a", "one", "x")).and(partly).and(write("a", "x"));
-    let results = play(&project, [unread, read("b").and(read("c")), runs("echo more >> b; touch -d 2030-01-01 c"), edit("b", "one", "x").and(edit("c", "one", "x"))]);
+    let results = play(
+        &project,
+        [
+            unread,
+            read("b").and(read("c")),
+            runs("echo more >> b; touch -d 2030-01-01 c"),
+            edit("b", "one", "x").and(edit("c", "one", "x")),
+        ],
+    );
     assert_eq!(results[0], "a is unchanged: you have not read it. Call read_file first");
     assert_eq!(results[1], results[0]);
     assert_eq!(results[2], "one\n[Lines 1-1 of 2. Use offset=2 for more.]");
@@ -86,7 +103,8 @@ fn nothing_overwrites_what_the_model_has_not_seen() {
 
 #[test]
 fn a_file_saved_while_the_modal_is_open_is_not_overwritten() {
-    let (project, model) = (Project::new().file("a.txt", "old\n"), Model::start([read("a.txt"), write("a.txt", "theirs\n"), says("Oh.")]));
+    let (project, model) =
+        (Project::new().file("a.txt", "old\n"), Model::start([read("a.txt"), write("a.txt", "theirs\n"), says("Oh.")]));
     let mut terminal = project.open(&model, &["--mode", "ask"]);
     terminal.submit("go").wait_for("Approve?").wait_for("theirs");
     project.write("a.txt", "mine\n");
@@ -106,7 +124,10 @@ fn odd_files_and_odd_calls_get_a_clear_answer() {
         (read("loop"), "too many levels of symbolic links"),
         (read("."), "it is a folder"),
         (edit("huge", "1", "2"), "the limit for editing is 64 MiB"),
-        (calls("read_file", json!({ "path": "huge", "offset": 2000, "limit": 2 })), "2000\n2001\n[Lines 2000-2001. Use offset=2002"),
+        (
+            calls("read_file", json!({ "path": "huge", "offset": 2000, "limit": 2 })),
+            "2000\n2001\n[Lines 2000-2001. Use offset=2002",
+        ),
         (calls("read_file", json!({ "path": "a.txt", "offset": "3", "limit": null })), "3\n[Lines 3-3 of 3.]"),
         (calls("read_file", json!({ "file": "a.txt" })), "missing field `path`"),
         (calls("fly", json!({})), "There is no tool fly. The tools are: list_dir"),
@@ -119,10 +140,21 @@ fn odd_files_and_odd_calls_get_a_clear_answer() {
 
 #[test]
 fn searches_skip_ignored_and_secret_files_and_say_what_they_cut() {
-    let project = Project::new().file(".gitignore", "out/\n").file("out/a.rs", "needle").file(".env", "A=needle").file(".ci/x.yml", "needle\r\n");
+    let project = Project::new()
+        .file(".gitignore", "out/\n")
+        .file("out/a.rs", "needle")
+        .file(".env", "A=needle")
+        .file(".ci/x.yml", "needle\r\n");
     project.write("src/many.rs", "needle\n".repeat(500));
     let search = |arguments: Value| calls("search_code", arguments);
-    let results = play(&project, [search(json!({ "pattern": "needle$" })), search(json!({ "pattern": "needle", "glob": "*.yml" })), calls("find_files", json!({ "pattern": "*.rs" }))]);
+    let results = play(
+        &project,
+        [
+            search(json!({ "pattern": "needle$" })),
+            search(json!({ "pattern": "needle", "glob": "*.yml" })),
+            calls("find_files", json!({ "pattern": "*.rs" })),
+        ],
+    );
     assert!(results[0].starts_with(".ci/x.yml:1:needle\nsrc/many.rs:1:needle\n"), "{}", results[0]);
     assert_has(&results[0], "[301 more not shown. Narrow");
     assert_eq!(results[1..], [".ci/x.yml:1:needle", "src/many.rs"]);
@@ -164,7 +196,12 @@ fn of_a_flood_the_model_gets_both_ends_and_the_rest_is_in_a_file() {
 #[test]
 fn the_key_reaches_no_child_no_result_and_no_stored_file() {
     let project = Project::new().file("note.txt", format!("key: {KEY}\n")).env("CODELITE_LOG", "trace");
-    let model = Model::start([runs("echo \"[$CODELITE_API_KEY]\"; seq 20000; cat note.txt"), read("note.txt"), write("note.txt", "key: [secret blanked]\n"), says("Done.")]);
+    let model = Model::start([
+        runs("echo \"[$CODELITE_API_KEY]\"; seq 20000; cat note.txt"),
+        read("note.txt"),
+        write("note.txt", "key: [secret blanked]\n"),
+        says("Done."),
+    ]);
     project.print(&model, &format!("is {KEY} right?"), &["--auto-approve", "--sandbox", "off"]).succeeded();
     let last = model.requests().pop().unwrap();
     assert!(last.results()[0].starts_with("[]\n") && !last.body.to_string().contains(KEY));
@@ -183,7 +220,13 @@ fn reads_overlap_and_writes_keep_their_order() {
     let (first, second) = (project.path("first"), project.path("second"));
     // The first read can end only once the second has begun.
     std::thread::spawn(move || [second, first].map(|pipe| std::fs::write(pipe, "fed")));
-    let results = play(&project, [runs("cat first").and(runs("cat second")), runs("sleep 0.1; echo a >> log").and(runs("echo b >> log")).and(read("log"))]);
+    let results = play(
+        &project,
+        [
+            runs("cat first").and(runs("cat second")),
+            runs("sleep 0.1; echo a >> log").and(runs("echo b >> log")).and(read("log")),
+        ],
+    );
     assert_eq!([&results[0], &results[1], &results[4]], ["fed\n[exit 0]", "fed\n[exit 0]", "a\nb\n"]);
 }
 
@@ -203,5 +246,9 @@ fn the_first_request_is_small_and_its_schemas_are_portable() {
     let request = &model.requests()[0];
     assert_eq!(request.tools().len(), 12);
     assert!(request.size <= 5400, "{} bytes", request.size);
-    assert!(["$ref", "anyOf", "null", "format", "default\""].iter().all(|word| !request.body["tools"].to_string().contains(word)));
+    assert!(
+        ["$ref", "anyOf", "null", "format", "default\""]
+            .iter()
+            .all(|word| !request.body["tools"].to_string().contains(word))
+    );
 }

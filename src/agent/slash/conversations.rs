@@ -21,10 +21,14 @@ impl Agent {
 
     pub(in crate::agent) async fn resume(self: &Arc<Self>, id: String) -> Result<()> {
         if id != self.conversation().id() {
+            let wanted = id.clone();
             let open = move |agent: &Self| {
                 Conversation::open(&agent.settings, &id, agent.secrets.clone(), agent.link.events.clone())
             };
             self.switch_to(self.blocking(open).await?).await;
+            if self.conversation().id() != wanted {
+                self.conversation().notice(Level::Warning, t!("agent.open_elsewhere")).await;
+            }
         }
         Ok(())
     }
