@@ -10,6 +10,8 @@ mod consequences;
 mod conventions;
 #[cfg(unix)]
 mod conversations;
+#[cfg(unix)]
+mod faults;
 mod hooks;
 #[cfg(unix)]
 mod large_tasks;
@@ -18,6 +20,7 @@ mod mcp_servers;
 #[cfg(unix)]
 mod permissions;
 mod providers;
+mod real_servers;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod screen_approval;
