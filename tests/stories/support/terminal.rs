@@ -100,6 +100,20 @@ impl Terminal {
         self
     }
 
+    /// How much has been written, to tell later whether more has come.
+    pub fn written(&self) -> usize {
+        self.received.0.lock().unwrap().bytes.len()
+    }
+
+    pub fn wait_for_more_than(&self, written: usize) {
+        let (received, changed) = &*self.received;
+        let waited = changed
+            .wait_timeout_while(received.lock().unwrap(), PATIENCE, |received| received.bytes.len() == written)
+            .unwrap()
+            .1;
+        assert!(!waited.timed_out(), "nothing was drawn");
+    }
+
     pub fn send(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
