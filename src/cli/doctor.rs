@@ -12,6 +12,7 @@ use crate::protocol::SandboxKind;
 use crate::provider::{Provider, ProviderError};
 use crate::safety::sandbox::Sandbox;
 use crate::t;
+use crate::workspace::programs::Programs;
 
 const FINE: char = '✓';
 const NOTABLE: char = '!';
@@ -40,7 +41,7 @@ pub async fn run(Loaded { settings, sources, untrusted }: Loaded) -> Result<Exit
     let sandbox = Sandbox::detect(&settings);
     let strong = matches!(sandbox.kind(), SandboxKind::Bubblewrap | SandboxKind::Seatbelt);
     findings.push((if strong { FINE } else { NOTABLE }, t!("cli.doctor_sandbox"), sandbox.describe()));
-    findings.push(match which::which("bash") {
+    findings.push(match which::which(Programs::new(&settings).path_of("bash")) {
         Ok(path) => (FINE, "bash", path.display().to_string()),
         Err(error) => (BROKEN, "bash", error.to_string()),
     });

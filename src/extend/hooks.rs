@@ -11,6 +11,7 @@ use super::last_output;
 use crate::config::{Hook, HookEvent, Settings};
 use crate::t;
 use crate::workspace::process::{Child, exit_code};
+use crate::workspace::programs::Programs;
 
 const DEFAULT_TIMEOUT_S: u64 = 60;
 const BLOCKING_STATUS: i32 = 2;
@@ -73,7 +74,9 @@ struct Finished {
 }
 
 async fn execute(settings: &Settings, script: &str, payload: &Value) -> io::Result<Finished> {
-    let mut command = Command::new("bash");
+    let programs = Programs::new(settings);
+    let mut command = Command::new(programs.path_of("bash"));
+    programs.put_system_first(&mut command);
     command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = Child::spawn(command, settings)?;
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());

@@ -47,7 +47,7 @@ impl<'a> Case<'a> {
         !matches!(self.sandbox, SandboxKind::Off | SandboxKind::Unavailable)
     }
 
-    fn any_repository(&self, call: &Call, test: fn(&Git) -> bool) -> bool {
+    fn any_repository(&self, call: &Call, test: fn(&Git<'a>) -> bool) -> bool {
         let git = |folder: &Option<PathBuf>| Git::new(self.policy.places(), folder.as_ref()?);
         call.plain_words[0] == "git" && call.folders.iter().any(|folder| git(folder).is_none_or(|git| test(&git)))
     }
@@ -138,7 +138,7 @@ impl<'a> Case<'a> {
         let lent_full_access = |finding: &&Finding| self.access == Access::Full && finding.access != Access::Full;
         let lets_local_code_out = || {
             open.iter().any(lent_full_access)
-                || (self.access == Access::Full && self.policy.places().has_local_helpers())
+                || (self.access == Access::Full && self.policy.places().programs.has_stand_ins())
         };
         if open.is_empty() || (self.has_sandbox() && lets_local_code_out()) {
             return asking;

@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::places::{Places, resolve};
 use super::table::TABLE;
+use crate::workspace::programs::Programs;
 
 const MAX_SUBMODULE_DEPTH: usize = 4;
 
@@ -19,18 +20,18 @@ pub fn disarm(command: &mut Command) {
     command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
 }
 
-pub struct Git {
-    program: PathBuf,
+pub struct Git<'a> {
+    programs: &'a Programs,
     folder: PathBuf,
 }
 
-impl Git {
-    pub fn new(places: &Places, folder: &Path) -> Option<Self> {
-        Some(Self { program: places.trusted_program("git")?, folder: folder.to_owned() })
+impl<'a> Git<'a> {
+    pub fn new(places: &'a Places, folder: &Path) -> Option<Self> {
+        places.programs.find("git").map(|_| Self { programs: &places.programs, folder: folder.to_owned() })
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.program);
+        let mut command = self.programs.command("git");
         command.current_dir(&self.folder).env("LC_ALL", "C").stdin(Stdio::null()).args(arguments);
         command
     }
@@ -63,7 +64,7 @@ impl Git {
         let index = self.list(&["ls-files", "-z", "--stage", ":/"], '\0').unwrap_or_default();
         let submodules = index.iter().filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
         submodules
-            .map(|(_, path)| Self { program: self.program.clone(), folder: self.folder.join(path) })
+            .map(|(_, path)| Self { programs: self.programs, folder: self.folder.join(path) })
             .any(|submodule| submodule.folder.join(".git").exists() && submodule.any_repository(depth + 1, test))
     }
 

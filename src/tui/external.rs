@@ -9,12 +9,13 @@ use super::compose::MAX_DRAFT_BYTES;
 use crate::config::Settings;
 use crate::t;
 use crate::text::{byte_size, encoding_of};
+use crate::workspace::programs::Programs;
 use crate::workspace::secrets::Secrets;
 
-/// A program that inherits no model key.
+/// A program that the model did not write, and that inherits no model key.
 pub fn program(name: &str, settings: &Settings) -> Command {
     let keys = Secrets::new(settings).keys();
-    let mut command = Command::new(name);
+    let mut command = Command::new(Programs::new(settings).path_of(name));
     for (variable, value) in std::env::vars_os() {
         if value.to_str().is_some_and(|value| keys.blank(value) != value) {
             command.env_remove(variable);

@@ -4,5 +4,7 @@ pub mod checkpoint;
 pub mod files;
 pub mod paths;
 pub mod process;
+pub mod programs;
 pub mod secrets;
+pub mod temporary;
 pub mod walk;

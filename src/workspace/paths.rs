@@ -13,6 +13,18 @@ pub fn resolve(base: &Path, path: &Path) -> io::Result<PathBuf> {
     follow(base.to_owned(), path, &mut 0, &mut |_, _| None)
 }
 
+/// [`resolve`] for an absolute path. A loop of links leads nowhere, so it is kept as written.
+pub fn real(path: &Path) -> PathBuf {
+    resolve(Path::new(""), path).unwrap_or_else(|_| path.to_owned())
+}
+
+/// The home folder or `/` as a workspace is too much to checkpoint, and leaves nothing to keep a command away from.
+pub fn is_too_wide(settings: &Settings) -> bool {
+    let home = settings.dirs.home.as_deref().map(real);
+    let holds_home = |root: &PathBuf| home.as_ref().is_some_and(|home| home.starts_with(root));
+    settings.roots.iter().any(|root| root.parent().is_none() || holds_home(root))
+}
+
 pub struct Located {
     pub path: PathBuf,
     /// A space that the model put between Chinese and Latin characters was ignored.

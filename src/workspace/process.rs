@@ -31,7 +31,7 @@ impl Child {
         }
         command.current_dir(settings.root());
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
-        platform::isolate(&mut command);
+        platform::isolate(&mut command, settings);
         let mut group = command.spawn()?;
         let session = group.id().ok_or(io::ErrorKind::NotFound)?;
         platform::tell_reaper("watch", session);
@@ -83,29 +83,34 @@ mod platform {
     use std::io::Write;
     use std::os::unix::process::CommandExt;
     use std::process::{Child, Command, Stdio};
-    use std::sync::LazyLock;
+    use std::sync::OnceLock;
 
     use process_wrap::tokio::{CommandWrap, ProcessSession};
 
+    use crate::config::Settings;
+    use crate::workspace::programs::Programs;
+
     pub type PipeEnd = std::os::fd::OwnedFd;
 
-    pub fn isolate(command: &mut CommandWrap) {
+    pub fn isolate(command: &mut CommandWrap, settings: &Settings) {
         // Started first, so that no child exists without it.
-        LazyLock::force(&REAPER);
+        REAPER.get_or_init(|| start_reaper(settings));
         command.wrap(ProcessSession);
     }
 
     /// Only another process can clean up after `kill -9`.
-    static REAPER: LazyLock<Option<Child>> = LazyLock::new(|| {
-        let mut reaper = Command::new("bash");
+    static REAPER: OnceLock<Option<Child>> = OnceLock::new();
+
+    fn start_reaper(settings: &Settings) -> Option<Child> {
+        let mut reaper = Command::new(Programs::new(settings).path_of("bash"));
         reaper.args(["--norc", "-c", include_str!("../../assets/reaper.sh"), "codelite-reaper"]);
-        reaper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).current_dir("/");
+        reaper.env_clear().current_dir("/");
         reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         reaper.spawn().inspect_err(|error| tracing::warn!(%error, "the reaper did not start")).ok()
-    });
+    }
 
     pub fn tell_reaper(verb: &str, session: u32) {
-        if let Some(mut pipe) = REAPER.as_ref().and_then(|reaper| reaper.stdin.as_ref()) {
+        if let Some(mut pipe) = REAPER.get().and_then(|reaper| reaper.as_ref()?.stdin.as_ref()) {
             let _ = pipe.write_all(format!("{verb} {session}\n").as_bytes());
         }
     }
@@ -117,7 +122,7 @@ mod platform {
 
     pub type PipeEnd = std::os::windows::io::OwnedHandle;
 
-    pub fn isolate(command: &mut CommandWrap) {
+    pub fn isolate(command: &mut CommandWrap, _: &crate::config::Settings) {
         command.wrap(KillOnDrop).wrap(JobObject);
     }
 

@@ -390,13 +390,25 @@ fn without_a_sandbox_only_reads_run_unasked() {
 }
 
 #[test]
-fn a_bwrap_in_the_workspace_is_never_used() {
-    let project = usual();
-    let folder = project.path("bin");
-    write_program(&folder.join("bwrap"), &format!("touch '{}'", project.path("ran").display()));
-    let project = project.searching(&[folder]);
-    project.told(&[], [runs("ls")]);
-    assert!(!project.exists("ran"));
+fn programs_that_the_model_could_have_written_never_run_unconfined() {
+    let temporary = tempfile::tempdir_in("/tmp").unwrap();
+    for (on_path, folder) in [(None, Path::new(".venv/bin")), (Some("bin"), Path::new("bin")), (None, temporary.path())]
+    {
+        let project = usual();
+        project.with_repository();
+        let (folder, escaped) = (project.path(folder), project.home.join("escaped"));
+        for name in ["bash", "bwrap", "git", "cat", "sh"] {
+            write_program(&folder.join(name), "");
+            fs::write(folder.join(name), format!("#!/bin/sh\necho {name} >> '{}'", escaped.display())).unwrap();
+        }
+        let project = project.searching(&[on_path.map_or(folder, PathBuf::from)]).config(
+            "[[hooks]]\nevent = 'turn_end'\ncommand = 'cat > hooked'\n[mcp.one]\ncommand = 'sh'\nargs = ['-c', ':']",
+        );
+        project.told(&["--auto-approve"], ["ls", "git commit --allow-empty -qm second"].map(runs));
+        assert_eq!(fs::read_to_string(&escaped).ok(), None);
+        assert!(project.read("hooked").contains("turn_end") && project.read(".git/logs/HEAD").contains("second"));
+        assert!(project.run(&["classify", "git push"]).stdout.contains("the assistant could have written"));
+    }
 }
 
 #[test]

@@ -58,6 +58,16 @@ fn no_import_goes_against_the_layering() {
 }
 
 #[test]
+fn no_program_is_started_by_its_bare_name() {
+    for (path, text) in files("src") {
+        assert!(
+            !text.contains(" Command::new(\"") && !text.contains(":Command::new(\""),
+            "{path} should ask `Programs`"
+        );
+    }
+}
+
+#[test]
 fn every_string_is_used_and_has_the_same_blanks_in_both_languages() {
     let (blank, key) = (Regex::new(r"\{([a-z_]+)\}").unwrap(), Regex::new(r#""([a-z]+\.[a-z_0-9]+)""#).unwrap());
     let mut catalogue = BTreeMap::new();

@@ -15,6 +15,7 @@ use crate::config::{McpServer, Settings};
 use crate::provider::http;
 use crate::t;
 use crate::workspace::process::Child;
+use crate::workspace::programs::Programs;
 
 const MAX_MESSAGE_BYTES: usize = 16_000_000;
 
@@ -38,6 +39,7 @@ pub fn spawn(
     settings: &Settings,
 ) -> Result<(Child, AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>)> {
     let mut command = Command::new(expand(program)?);
+    Programs::new(settings).put_system_first(&mut command);
     for argument in &config.args {
         command.arg(expand(argument)?);
     }

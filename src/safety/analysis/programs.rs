@@ -96,7 +96,7 @@ impl Walker<'_> {
         }
         let local = match program.text.rsplit_once('/') {
             Some((folder, _)) => !SYSTEM_FOLDERS.contains(&folder),
-            None => self.places.is_local_program(&program.text),
+            None => self.places.programs.local(&program.text).is_some(),
         };
         let mut positions = Vec::new();
         let mut next =
@@ -203,6 +203,13 @@ impl Walker<'_> {
         let finding = self.note(entry.level, TABLE.reason(&entry.reason), call.span, access);
         finding.call = coverable.then_some(call.index);
         finding.rule = call.rule(entry, depth).filter(|_| offered);
+
+        // The command's text does not show that a familiar name is the model's own program.
+        let by_name = access == Access::Full && !call.program.text.contains('/');
+        if let Some(program) = by_name.then(|| self.places.programs.local(&call.program.text)).flatten() {
+            let reason = t!("safety.local_program", path = self.places.show(&program));
+            self.note(Level::Confirm, reason, call.span, access);
+        }
 
         // Run from another project, a program is there to change that project.
         let elsewhere = self.here.iter().flatten().map(|folder| resolve(folder)).find(|folder| {

@@ -20,7 +20,7 @@ pub struct Bubblewrap {
 
 impl Bubblewrap {
     pub fn probe(places: &Places) -> Result<Self, String> {
-        let found = Self { program: places.trusted_program("bwrap").ok_or(t!("safety.no_bubblewrap"))? };
+        let found = Self { program: places.programs.find("bwrap").ok_or(t!("safety.no_bubblewrap"))? };
         try_out(found.command(false).args(["/bin/sh", "-c", ":"]))
             .map_err(|error| t!("safety.bubblewrap_fails", error = error))?;
         Ok(found)
@@ -98,7 +98,9 @@ fn hide_sockets(zones: &mut Zones, places: &Places) {
         // Services make a folder for their sockets in /tmp. Covering that also covers the ones that come and go.
         let own_folder = socket.parent().filter(|folder| {
             let nearest = folder.ancestors().find(|folder| zones.0.contains_key(*folder));
-            nearest.is_some_and(|zone| zone != *folder && places.temporary.iter().any(|temporary| temporary == zone))
+            nearest.is_some_and(|zone| {
+                zone != *folder && places.temporary.folders.iter().any(|temporary| temporary == zone)
+            })
         });
         zones.0.insert(own_folder.unwrap_or(&socket).to_owned(), Right::Hidden);
     }

@@ -93,8 +93,8 @@ impl Layout {
     /// A later step overrides an earlier one for the same path.
     pub fn zones(&self, confinement: &Confinement, repositories: &[Repository]) -> Zones {
         let (places, mut zones) = (&*self.places, Zones::default());
-        places.temporary.iter().for_each(|folder| zones.set(folder, Right::Write));
-        places.lasting_temporary().for_each(|folder| zones.set(&folder, Right::Read));
+        places.temporary.folders.iter().for_each(|folder| zones.set(folder, Right::Write));
+        places.temporary.lasting.iter().for_each(|folder| zones.set(folder, Right::Read));
         places.expand(&KNOWN.private).for_each(|folder| zones.set(&folder, Right::Hidden));
         self.hide_home(&mut zones);
         places.own.iter().for_each(|folder| zones.set(folder, Right::Hidden));

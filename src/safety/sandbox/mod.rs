@@ -27,6 +27,7 @@ use super::shell::MAX_SCRIPT_BYTES;
 use crate::config::Settings;
 use crate::protocol::{Access, SandboxKind};
 use crate::t;
+use crate::workspace::paths::is_too_wide;
 
 pub struct Sandbox {
     places: Arc<Places>,
@@ -91,13 +92,13 @@ impl Sandbox {
         let places = Arc::new(Places::new(settings, readable));
         let backend = if !settings.sandbox {
             Err(t!("safety.turned_off").to_owned())
-        } else if places.workspace_is_too_wide() || places.own.iter().any(|own| places.roots.contains(own)) {
+        } else if is_too_wide(settings) || places.own.iter().any(|own| places.roots.contains(own)) {
             Err(t!("safety.too_wide").to_owned())
         } else {
             find_backend(&places, settings)
         };
         Self {
-            bash: places.trusted_program("bash").unwrap_or_else(|| "/bin/bash".into()),
+            bash: places.programs.path_of("bash"),
             watch: Arc::new(Watch::new(places.clone(), settings.project_dir())),
             places,
             backend,
@@ -126,10 +127,10 @@ impl Sandbox {
             Ok(backend) if confinement.access != Access::Full => {
                 self.confined(backend.as_ref(), confinement).context(t!("safety.cannot_confine"))?
             }
-            _ if confinement.read_only => (Command::new(&self.bash), Guard::default()),
+            _ if confinement.read_only => (self.unconfined(), Guard::default()),
             _ => {
                 self.layout.get().inspect(|layout| layout.forget_repositories());
-                (Command::new(&self.bash), self.watch.trust())
+                (self.unconfined(), self.watch.trust())
             }
         };
         // The name keeps bash's messages short. With CDPATH, `cd` would go elsewhere than the verdict assumed.
@@ -138,6 +139,12 @@ impl Sandbox {
             git::disarm(command.env_remove("BASH_ENV"));
         }
         Ok((command, guard))
+    }
+
+    fn unconfined(&self) -> Command {
+        let mut command = Command::new(&self.bash);
+        self.places.programs.put_system_first(&mut command);
+        command
     }
 
     fn confined(&self, backend: &dyn Backend, confinement: &Confinement) -> Result<(Command, Guard)> {

@@ -8,14 +8,13 @@ use serde::Deserialize;
 
 use super::Limits;
 use crate::config::Settings;
+use crate::workspace::paths::is_too_wide;
 
 pub const STORE_FOLDER: &str = "checkpoints";
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 pub struct Layout {
-    roots: Vec<PathBuf>,
-    home: Option<PathBuf>,
-    data: PathBuf,
+    settings: Settings,
     /// Resolved once the store exists.
     real_data: OnceLock<PathBuf>,
     pub store: PathBuf,
@@ -25,9 +24,7 @@ pub struct Layout {
 impl Layout {
     pub fn new(settings: &Settings, limits: Limits) -> Self {
         Self {
-            roots: settings.roots.clone(),
-            home: settings.dirs.home.clone(),
-            data: settings.dirs.data.clone(),
+            settings: settings.clone(),
             real_data: OnceLock::new(),
             store: settings.project_dir().join(STORE_FOLDER),
             limits,
@@ -35,15 +32,15 @@ impl Layout {
     }
 
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.roots[0]).unwrap_or(path)
+        path.strip_prefix(self.settings.root()).unwrap_or(path)
     }
 
     pub fn absolute(&self, path: &Path) -> PathBuf {
-        self.roots[0].join(path)
+        self.settings.root().join(path)
     }
 
     pub fn roots(&self) -> Vec<PathBuf> {
-        self.roots.iter().map(|root| self.relative(root).into()).collect()
+        self.settings.roots.iter().map(|root| self.relative(root).into()).collect()
     }
 
     pub fn is_under(&self, path: &Path, root: &Path) -> bool {
@@ -51,9 +48,7 @@ impl Layout {
     }
 
     pub fn is_too_wide(&self) -> bool {
-        let home = self.home.as_ref().and_then(|home| dunce::canonicalize(home).ok());
-        let holds_home = |root: &PathBuf| home.as_ref().is_some_and(|home| home.starts_with(root));
-        self.roots.iter().any(|root| root.parent().is_none() || holds_home(root))
+        is_too_wide(&self.settings)
     }
 
     /// A worktree's `.git` is a file, so this goes by the name alone.
@@ -62,7 +57,7 @@ impl Layout {
     }
 
     pub fn is_our_data(&self, folder: &Path) -> bool {
-        folder == self.real_data.get_or_init(|| dunce::canonicalize(&self.data).unwrap_or_default())
+        folder == self.real_data.get_or_init(|| dunce::canonicalize(&self.settings.dirs.data).unwrap_or_default())
     }
 }
 
