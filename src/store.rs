@@ -12,6 +12,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Options under which a new file is readable by the user alone.
+#[cfg_attr(not(unix), allow(unused_mut))]
 pub fn private_options() -> OpenOptions {
     let mut options = OpenOptions::new();
     #[cfg(unix)]

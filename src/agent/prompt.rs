@@ -13,6 +13,7 @@ use crate::t;
 use crate::text::{first_tokens, read_document};
 use crate::tools::{Registry, listing};
 use crate::workspace::paths;
+use crate::workspace::repository::Repository;
 
 const SYSTEM: &str = include_str!("../../assets/prompts/system.md");
 const DELEGATE: &str =
@@ -120,9 +121,6 @@ fn surroundings(settings: &Settings) -> String {
 
 /// Read from git's files, because starting git would delay the first request.
 fn git_branch(folder: &Path) -> Option<String> {
-    let top = folder.ancestors().find(|folder| folder.join(".git").exists())?;
-    let pointer = read_document(&top.join(".git")).ok().flatten();
-    let git_dir = top.join(pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:")).map_or(".git", str::trim));
-    let head = read_document(&git_dir.join("HEAD")).ok()??;
+    let head = read_document(&Repository::around(folder)?.folders.first()?.join("HEAD")).ok()??;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or("detached").to_owned())
 }

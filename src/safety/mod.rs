@@ -6,7 +6,6 @@ mod consequences;
 mod git;
 mod places;
 mod policy;
-mod repository;
 mod rules;
 pub mod sandbox;
 mod shell;

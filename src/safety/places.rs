@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::table::Names;
 use crate::config::Settings;
+use crate::workspace::checkpoint::VERSION_CONTROL;
 pub use crate::workspace::paths::real as resolve;
 use crate::workspace::programs::Programs;
 use crate::workspace::temporary::Temporary;
@@ -16,7 +17,9 @@ pub static KNOWN: LazyLock<KnownPlaces> =
     LazyLock::new(|| toml::from_str(include_str!("../../assets/safety/places.toml")).expect("a valid table"));
 
 /// Folders of a workspace that can make programs run outside the sandbox.
-pub const CONTROL_FOLDERS: [&str; 2] = [".git", ".codelite"];
+fn control_folders() -> impl Iterator<Item = &'static str> {
+    VERSION_CONTROL.into_iter().chain([".codelite"])
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,7 +41,7 @@ pub struct KnownPlaces {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Workspace,
-    /// `.git` or `.codelite`.
+    /// `.codelite`, or the data of git or another version control system.
     Control,
     /// Dependency sources, skills and saved output.
     Readable,
@@ -112,8 +115,8 @@ impl Places {
         // A workspace may lie in a private folder. A private folder that lies in a workspace stays private.
         let root = self.roots.iter().find(|root| within(root) && private.as_ref().is_none_or(|p| root.starts_with(p)));
         if let Some(root) = root {
-            let is_control = |name: &std::ffi::OsStr| CONTROL_FOLDERS.iter().any(|c| name.eq_ignore_ascii_case(c));
-            let linked = || CONTROL_FOLDERS.iter().any(|name| within(&resolve(&root.join(name))));
+            let is_control = |name: &std::ffi::OsStr| control_folders().any(|c| name.eq_ignore_ascii_case(c));
+            let linked = || control_folders().any(|name| within(&resolve(&root.join(name))));
             let control = path.iter().skip(root.iter().count()).any(is_control) || linked();
             return if control { Place::Control } else { Place::Workspace };
         }

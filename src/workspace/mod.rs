@@ -5,6 +5,7 @@ pub mod files;
 pub mod paths;
 pub mod process;
 pub mod programs;
+pub mod repository;
 pub mod secrets;
 pub mod temporary;
 pub mod walk;

@@ -308,6 +308,16 @@ fn only_folders_that_a_build_made_are_skipped() {
 }
 
 #[test]
+fn a_cache_neither_keeps_a_new_folder_nor_counts_as_lost() {
+    let folder = Folder::new("mkdir -p old/__pycache__; touch old/a.py old/__pycache__/a.pyc");
+    folder.command("1", "rm -r old; for name in new/inner used; do mkdir -p $name/__pycache__; touch $name/b.py; done");
+    folder.user("touch used/mine new/inner/__pycache__/b.pyc");
+    assert_eq!(folder.undo().failed, []);
+    let exists = ["new", "old/a.py", "used/mine"].map(|name| folder.path(name).exists());
+    assert_eq!(exists, [false, true, true]);
+}
+
+#[test]
 fn edits_are_covered_wherever_they_are() {
     let mut folder = Folder::new("mkdir node_modules; echo old > node_modules/lib.js; echo old > file");
     let outside = folder.settings.root().with_file_name("outside");

@@ -67,6 +67,17 @@ impl Project {
         });
         self.told(&[], steps).try_into().unwrap()
     }
+
+    /// The user runs `theirs` after a command has started and before it goes on to `script`.
+    fn meanwhile(&self, script: &str, theirs: &str) {
+        self.shell("mkfifo gate");
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.scripts([&format!("cat gate; {script}")]));
+            let mut gate = fs::File::create(self.path("gate")).unwrap();
+            self.shell(theirs);
+            gate.write_all(b"go").unwrap();
+        });
+    }
 }
 
 fn in_scratch(root: &str, store: &str) -> Project {
@@ -240,6 +251,10 @@ fn sockets_of_other_programs_are_out_of_reach_even_with_the_network() {
         let mut names: Vec<_> =
             folders.iter().flatten().map(|folder| format!("{}/s", folder.path().display())).collect();
         let mut servers: Vec<_> = names.iter().map(|name| UnixListener::bind(name).unwrap()).collect();
+        let shared = tempfile::tempdir_in("/tmp").unwrap();
+        servers.push(UnixListener::bind(shared.path().join("ssh.a1b2")).unwrap());
+        fs::rename(shared.path().join("ssh.a1b2"), shared.path().join("ssh")).unwrap();
+        names.push(format!("{}/ssh", shared.path().display()));
         let unnamed = format!("codelite-test-{}", fastrand::u64(..));
         servers.push(UnixListener::bind_addr(&SocketAddr::from_abstract_name(&unnamed).unwrap()).unwrap());
         names.push(format!("@{unnamed}"));
@@ -299,8 +314,46 @@ fn links_and_pointers_in_the_workspace_lead_to_no_hidden_repository() {
 #[test]
 fn a_new_repository_stays_but_not_its_hooks() {
     under_each(usual, |project| {
-        project.scripts(["git init -q; echo x > .git/hooks/pre-commit"]);
-        assert!(project.exists(".git/HEAD") && !project.exists(".git/hooks/pre-commit"));
+        for folder in [".", "a/b/c"] {
+            project.scripts([&format!("git init -q {folder}; cd {folder}; echo x > .git/hooks/pre-commit")]);
+            let git = project.path(folder).join(".git");
+            assert!(git.join("HEAD").exists() && !git.join("hooks/pre-commit").exists());
+        }
+    });
+}
+
+#[test]
+fn a_repository_at_any_depth_keeps_its_history_and_its_hooks() {
+    under_each(usual, |project| {
+        project.with_repository();
+        project.shell("git clone -q . vendor/a/b/lib; echo mine > vendor/a/b/lib/.git/hooks/pre-push");
+        project.scripts(["echo x > vendor/a/b/lib/.git/hooks/pre-push", "rm -rf vendor"]);
+        assert_eq!(project.shell("cd vendor/a/b/lib/.git; git log --format=%s; cat hooks/pre-push"), "first\nmine\n");
+
+        project.scripts(["mv vendor old; git init -q vendor/a/b/lib; echo x > vendor/a/b/lib/.git/hooks/pre-commit"]);
+        assert!(!project.exists("vendor/a/b/lib/.git/hooks/pre-commit"));
+        let home = if project.has_landlock() { "vendor" } else { "old" };
+        assert_eq!(project.read(format!("{home}/a/b/lib/.git/hooks/pre-push")), "mine\n");
+    });
+}
+
+#[test]
+fn a_worktree_that_the_user_adds_meanwhile_stays() {
+    under_each(usual, |project| {
+        project.with_repository();
+        project.shell("echo mine > .git/hooks/pre-push");
+        project.meanwhile("true", "git worktree add -q trees/one");
+        assert!(project.exists("trees/one/.git"));
+    });
+}
+
+#[test]
+fn other_version_control_data_cannot_be_changed_unasked() {
+    under_each(usual, |project| {
+        project.write("part/.hg/store", "history");
+        project.scripts(["rm -rf part"]);
+        project.told(&[], [calls("write_file", json!({ "path": "part/.hg/hgrc", "content": "[hooks]" }))]);
+        assert_eq!(project.shell("cat part/.hg/*"), "history");
     });
 }
 
@@ -308,8 +361,13 @@ fn a_new_repository_stays_but_not_its_hooks() {
 fn a_wiped_or_replaced_repository_keeps_its_history() {
     under_each(usual, |project| {
         project.with_repository();
-        for wipe in ["rm -rf .git", "rm -rf .git; git init -q", "rm -rf .git/objects/*", "mv .git old; ln -s old .git"]
-        {
+        for wipe in [
+            "rm -rf .git",
+            "rm -rf .git; git init -q",
+            "rm -rf .git/objects/*",
+            "find .git/objects -type f -exec sed -i s/x/y/ {} +",
+            "mv .git old; ln -s old .git",
+        ] {
             project.scripts([wipe]);
             assert_eq!(project.shell("git fsck; git log --format=%s; git diff --cached; test ! -L .git"), "first\n");
         }
@@ -320,15 +378,7 @@ fn a_wiped_or_replaced_repository_keeps_its_history() {
 fn a_commit_that_the_user_makes_meanwhile_stays() {
     under_each(usual, |project| {
         project.with_repository();
-        project.shell("mkfifo gate");
-        std::thread::scope(|scope| {
-            let running = scope.spawn(|| project.scripts(["cat gate; echo x > .git/hooks/pre-commit"]));
-            let mut gate = fs::File::create(project.path("gate")).unwrap();
-            project.shell("echo two > a.txt; git commit -qam second; git gc -q");
-            gate.write_all(b"go").unwrap();
-            drop(gate);
-            running.join().unwrap();
-        });
+        project.meanwhile("echo x > .git/hooks/pre-commit", "echo two > a.txt; git commit -qam second; git gc -q");
         assert_eq!(project.shell("git fsck; git log --format=%s"), "second\nfirst\n");
         assert!(!project.exists(".git/hooks/pre-commit"));
     });

@@ -7,10 +7,10 @@ use globset::GlobBuilder;
 use super::{Folders, Walker, merge};
 use crate::protocol::Access;
 use crate::safety::places::{KNOWN, Place, resolve};
-use crate::safety::repository::nested_repositories;
 use crate::safety::shell::Word;
 use crate::safety::table::{Level, TABLE};
 use crate::t;
+use crate::workspace::checkpoint::{RepositoryFinder, is_regenerated};
 use crate::workspace::secrets::is_secret_file;
 
 /// How many folder entries the wildcards of one command line may be compared with.
@@ -171,10 +171,12 @@ impl Walker<'_> {
                 (Some(parent), Some(name)) if !follow && !word.text.ends_with(['/', '.']) => resolve(parent).join(name),
                 _ => resolve(path),
             };
-            let is_inner_folder = !resolved.is_symlink() && !walker.places.roots.contains(&resolved);
+            let is_inner_folder =
+                !resolved.is_symlink() && !is_regenerated(&resolved) && !walker.places.roots.contains(&resolved);
             if !follow && is_inner_folder && walker.places.of(&resolved) == Place::Workspace {
                 // The sandbox would not let it remove the repositories in there.
-                let folders = [resolved.clone()].into_iter().chain(nested_repositories(&resolved));
+                let nested = RepositoryFinder::default().search(std::slice::from_ref(&resolved), &[]);
+                let folders = [resolved.clone()].into_iter().chain(nested);
                 let repositories = folders.map(|folder| folder.join(".git")).filter(|entry| entry.exists());
                 repositories.for_each(|entry| walker.write_path(entry, word));
             }

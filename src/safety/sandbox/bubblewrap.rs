@@ -86,10 +86,12 @@ fn hide_sockets(zones: &mut Zones, places: &Places) {
     let table = std::fs::read("/proc/net/unix").unwrap_or_default();
     let names =
         table.split(|byte| *byte == b'\n').filter_map(|row| Some(&row[memchr::memmem::find(row, b" /")? + 1..]));
-    let mut names: Vec<_> = names.map(|name| Path::new(OsStr::from_bytes(name))).collect();
+    // The table keeps a socket's first name. Ssh opens a shared connection with a random ending, then takes that off.
+    let names = names.map(|name| Path::new(OsStr::from_bytes(name)));
+    let mut names: Vec<_> = names.flat_map(|name| [name.to_owned(), name.with_extension("")]).collect();
     names.sort_unstable();
     names.dedup();
-    for name in names {
+    for name in &names {
         let Some(socket) = (!zones.hides(name)).then(|| name.canonicalize().ok()).flatten() else { continue };
         let is_socket = socket.metadata().is_ok_and(|metadata| metadata.file_type().is_socket());
         if !is_socket || zones.hides(&socket) || zones.right_at(&socket) == Right::Connect {

@@ -1,17 +1,20 @@
 //! Puts back what a back end cannot hold read-only. Under Landlock that is all of `.git` and `.codelite`; under the
 //! others, only those that are missing or are links, since there is nothing to mount on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use same_file::Handle;
 
 use super::rescue::Rescue;
 use super::snapshot::{Snapshot, set_aside};
 use crate::safety::git::Git;
 use crate::safety::places::{Places, resolve};
-use crate::safety::repository::Repository;
 use crate::t;
+use crate::workspace::checkpoint::RepositoryFinder;
+use crate::workspace::repository::Repository;
 
 /// What, in a git folder, can make the user's own git run a program.
 const GIT_CONTROLS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
@@ -28,11 +31,34 @@ struct State {
     /// How many confined commands are running.
     running: usize,
     repositories: Vec<Repository>,
+    finder: RepositoryFinder,
+    /// The `.git` entries that are held read-only. A command can still move the folder around one.
+    held: HashSet<Handle>,
     can_hold: bool,
     saved: Vec<(PathBuf, Snapshot)>,
     /// Workspace folders that have no repository.
     unversioned: Vec<PathBuf>,
     rescues: HashMap<PathBuf, Rescue>,
+}
+
+impl State {
+    /// Whether its hooks and config have been guarded all along.
+    fn knows(&self, found: &Repository) -> bool {
+        let mut guarded = self.repositories.iter().flat_map(|known| &known.folders);
+        let shares_guarded_folder = found.folders.last().is_some_and(|common| {
+            guarded.any(|folder| if self.can_hold { common.starts_with(folder) } else { common == folder })
+        });
+        let is_held = || identity(found).is_some_and(|entry| self.held.contains(&entry));
+        let is_put_back = || self.saved.iter().any(|(path, _)| *path == found.entry);
+        // A folder with a familiar path may have taken the place of one that was moved away.
+        (shares_guarded_folder && !(self.can_hold && found.entry.is_dir())) || is_held() || is_put_back()
+    }
+}
+
+/// Opening a pipe would wait for ever.
+fn identity(repository: &Repository) -> Option<Handle> {
+    let entry = &repository.entry;
+    (entry.is_dir() || entry.is_file()).then(|| Handle::from_path(entry).ok())?
 }
 
 /// Lives as long as the command.
@@ -58,7 +84,6 @@ impl Guard {
             state.running -= 1;
         } else if state.running > 0 {
             // The user approved what this command did, so it is the state to keep from here on.
-            state.repositories.iter_mut().for_each(|known| *known = Repository::at(known.working_folder()));
             self.notes.extend(watch.save(&mut state).err().map(|error| error.to_string()));
         }
     }
@@ -85,19 +110,31 @@ impl Watch {
         Guard { watch: Some(self.clone()), confined: false, notes }
     }
 
-    /// For a confined command. `can_hold`: the back end keeps what exists read-only.
-    pub fn distrust(self: &Arc<Self>, repositories: Vec<Repository>, can_hold: bool) -> io::Result<Guard> {
+    /// For a confined command, with the repositories to protect. `can_hold`: the back end keeps what exists read-only.
+    pub fn distrust(self: &Arc<Self>, can_hold: bool) -> io::Result<(Guard, Vec<Repository>)> {
         let mut state = self.state();
         let notes = self.put_back(&mut state);
-        // Putting back may have changed where they point.
-        state.repositories = repositories.iter().map(|known| Repository::at(known.working_folder())).collect();
         state.can_hold = can_hold;
         self.save(&mut state)?;
         state.running += 1;
-        Ok(Guard { watch: Some(self.clone()), confined: true, notes })
+        Ok((Guard { watch: Some(self.clone()), confined: true, notes }, state.repositories.clone()))
+    }
+
+    /// Those of the workspace folders, whether they exist or not, and those around them.
+    pub fn outer_repositories(&self) -> Vec<Repository> {
+        let roots = &self.places.roots;
+        let around = roots.iter().filter_map(|root| Repository::around(root));
+        let around = around.filter(|found| roots.iter().all(|root| root != found.working_folder()));
+        roots.iter().map(|root| Repository::at(root)).chain(around).collect()
+    }
+
+    fn nested_repositories(&self, state: &mut State) -> Vec<Repository> {
+        state.finder.search(&self.places.roots, &self.places.own).iter().map(|folder| Repository::at(folder)).collect()
     }
 
     fn save(&self, state: &mut State) -> io::Result<()> {
+        state.repositories = [self.outer_repositories(), self.nested_repositories(state)].concat();
+        state.held = state.repositories.iter().filter(|_| state.can_hold).filter_map(identity).collect();
         let mut paths: Vec<_> = self.places.roots.iter().map(|root| root.join(".codelite")).collect();
         let mut rescues = HashMap::new();
         state.unversioned.clear();
@@ -147,7 +184,10 @@ impl Watch {
             let result = still_in_place(path).and_then(|()| saved.put_back(path, &aside(path), &mut changed));
             failures.extend(result.err().map(|error| (path.clone(), error)));
         }
-        for path in state.unversioned.iter().flat_map(|folder| self.controls_of_new_repository(folder)) {
+        let nested = self.nested_repositories(state);
+        let new = nested.iter().filter(|found| !state.knows(found)).map(Repository::working_folder);
+        let new = state.unversioned.iter().map(PathBuf::as_path).chain(new);
+        for path in new.flat_map(|folder| self.controls_of_new_repository(folder)) {
             failures.extend(set_aside(&path, &aside(&path)).err().map(|error| (path.clone(), error)));
             changed.push(path);
         }
@@ -170,8 +210,10 @@ impl Watch {
         };
         match entry.symlink_metadata() {
             Err(_) => Vec::new(),
-            Ok(metadata) if !metadata.is_dir() => vec![entry],
+            // What a workspace folder points to is shown to commands, so that could open a hidden repository.
+            Ok(metadata) if !metadata.is_dir() && self.places.roots.iter().any(|root| root == folder) => vec![entry],
             Ok(_) if is_inert() => Vec::new(),
+            Ok(metadata) if !metadata.is_dir() => vec![entry],
             Ok(_) => {
                 GIT_CONTROLS.iter().map(|name| entry.join(name)).filter(|p| p.symlink_metadata().is_ok()).collect()
             }

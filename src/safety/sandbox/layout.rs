@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::Confinement;
 use crate::protocol::Access;
 use crate::safety::places::{KNOWN, Place, Places, resolve};
-use crate::safety::repository::{Repository, nested_repositories};
 use crate::store;
+use crate::workspace::repository::Repository;
 use crate::workspace::secrets::{holds_credential, is_secret_file};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,32 +62,13 @@ impl Zones {
 pub struct Layout {
     places: Arc<Places>,
     toolchains: Vec<PathBuf>,
-    nested: Mutex<Option<Vec<PathBuf>>>,
 }
 
 impl Layout {
     pub fn new(places: Arc<Places>) -> Self {
         // Were they missing, a command could create them and plant rules.
         places.own.iter().for_each(|folder| _ = store::create_private_dir(folder));
-        Self { toolchains: toolchains(&places), nested: Mutex::default(), places }
-    }
-
-    /// After a command that may have cloned one.
-    pub fn forget_repositories(&self) {
-        *self.nested.lock().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-
-    /// Those of the workspace folders, whether they exist or not, those inside them, and those around them.
-    pub fn repositories(&self) -> Vec<Repository> {
-        let roots = &self.places.roots;
-        let mut nested = self.nested.lock().unwrap_or_else(PoisonError::into_inner);
-        let nested = nested.get_or_insert_with(|| roots.iter().flat_map(|root| nested_repositories(root)).collect());
-        nested.retain(|folder| resolve(folder) == *folder);
-        let around = roots.iter().filter_map(|root| root.ancestors().find(|folder| folder.join(".git").exists()));
-        let mut folders: Vec<_> = roots.iter().chain(&*nested).map(PathBuf::as_path).chain(around).collect();
-        folders.sort();
-        folders.dedup();
-        folders.into_iter().map(Repository::at).collect()
+        Self { toolchains: toolchains(&places), places }
     }
 
     /// A later step overrides an earlier one for the same path.

@@ -128,10 +128,7 @@ impl Sandbox {
                 self.confined(backend.as_ref(), confinement).context(t!("safety.cannot_confine"))?
             }
             _ if confinement.read_only => (self.unconfined(), Guard::default()),
-            _ => {
-                self.layout.get().inspect(|layout| layout.forget_repositories());
-                (self.unconfined(), self.watch.trust())
-            }
+            _ => (self.unconfined(), self.watch.trust()),
         };
         // The name keeps bash's messages short. With CDPATH, `cd` would go elsewhere than the verdict assumed.
         command.args(["-c", script, "bash"]).env_remove("CDPATH");
@@ -149,7 +146,11 @@ impl Sandbox {
 
     fn confined(&self, backend: &dyn Backend, confinement: &Confinement) -> Result<(Command, Guard)> {
         let layout = self.layout.get_or_init(|| Layout::new(self.places.clone()));
-        let repositories = layout.repositories();
+        let (guard, repositories) = if confinement.read_only {
+            (Guard::default(), self.watch.outer_repositories())
+        } else {
+            self.watch.distrust(backend.kind() != SandboxKind::Landlock)?
+        };
         let zones = layout.zones(confinement, &repositories);
         let hides_git_settings = layout.hides_git_settings(&zones);
         let mut command = backend.confine(&self.bash, zones, confinement.access == Access::Network, &self.places)?;
@@ -157,11 +158,6 @@ impl Sandbox {
             // Git gives up when it may not read them.
             command.env("GIT_CONFIG_GLOBAL", "/dev/null");
         }
-        let guard = if confinement.read_only {
-            Guard::default()
-        } else {
-            self.watch.distrust(repositories, backend.kind() != SandboxKind::Landlock)?
-        };
         Ok((command, guard))
     }
 

@@ -102,8 +102,8 @@ impl Rescue {
         Ok(())
     }
 
-    /// Brings back what was wiped, and says whether anything was. No file that exists is replaced, so a commit that
-    /// the user has made meanwhile stays.
+    /// Brings back what was wiped, and says whether anything was. No file but a damaged object is replaced, so a
+    /// commit that the user has made meanwhile stays.
     pub fn recover(&mut self, aside: &Path) -> io::Result<bool> {
         // A command may have locked us out, to keep what it planted.
         if let (Some(original), Some(permissions)) = (&self.original, &self.permissions)
@@ -145,13 +145,25 @@ impl Rescue {
             let name = entry.file_name();
             if entry.file_type()?.is_dir() {
                 refilled |= self.refill(&inner.join(name))?;
-            } else if folder.join(&name).symlink_metadata().is_err() {
+            } else if folder.join(&name).symlink_metadata().is_err() || is_damaged(inner, &entry, &folder.join(&name)) {
                 duplicate(&entry.path(), &folder.join(name), holds_objects(inner))?;
                 refilled = true;
             }
         }
         Ok(refilled)
     }
+}
+
+/// An object's name fixes its content, so one that differs was rewritten, as by a `sed -i` over every file.
+fn is_damaged(inner: &Path, spare: &fs::DirEntry, object: &Path) -> bool {
+    let is_loose = inner.file_name().is_some_and(|name| name.len() == 2);
+    let is_packed = object.extension().is_some_and(|end| end == "pack" || end == "idx");
+    let size = |path: &Path| path.metadata().ok().filter(fs::Metadata::is_file).map(|data| data.len());
+    let digest = |path: &Path| Some(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize());
+    let spare = &spare.path();
+    holds_objects(inner)
+        && (is_loose || is_packed)
+        && (size(spare) != size(object) || (modified(spare) != modified(object) && digest(spare) != digest(object)))
 }
 
 fn remove(path: &Path) -> io::Result<()> {

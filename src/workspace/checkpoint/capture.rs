@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
+use super::layout::is_cache;
 use super::lease::{self, Lease};
 use super::platform::{self, FileKind, Stat};
 use super::record::{Change, Doubt, Kind, Known, Record, State, Step, StepId, StoredPath, UNSETTLED, Why};
@@ -153,7 +154,7 @@ impl Store {
             if after.state.is_gap() {
                 gaps.push(finding.path.clone());
             }
-            if is_news(before.state, after.state, &finding.found)
+            if is_news(before.state, after.state, &finding)
                 && let Some(claim) = claims.iter().find(|claim| self.is_claimed(claim, &finding))
             {
                 let doubt = self.doubt(claim, &finding.path);
@@ -224,10 +225,11 @@ impl Store {
 }
 
 /// Whether the difference is a change that someone made, and one that the user would want to hear of.
-fn is_news(before: State, after: State, found: &Found) -> bool {
-    match (before, after, found) {
+fn is_news(before: State, after: State, finding: &Finding) -> bool {
+    match (before, after, &finding.found) {
         (State::Unsaved { version, .. }, _, Found::Unread(stat)) => version != stat.version() | 1,
         (State::Absent, State::Unsaved { why: Why::Skipped | Why::Special, .. }, _) => false,
+        (State::Unsaved { why: Why::Skipped, .. }, State::Absent, _) => !is_cache(&finding.path),
         // The same folder, which is watched from now on, or no longer.
         (State::Folder { .. }, State::Unsaved { version: 0, why }, _)
         | (State::Unsaved { version: 0, why }, State::Folder { .. }, _) => why == Why::Special,

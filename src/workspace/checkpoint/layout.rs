@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::workspace::paths::is_too_wide;
 
 pub const STORE_FOLDER: &str = "checkpoints";
-const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+pub const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 pub struct Layout {
     settings: Settings,
@@ -63,6 +63,7 @@ impl Layout {
 
 #[derive(Deserialize)]
 struct Table {
+    caches: Vec<String>,
     folder: Vec<Rule>,
 }
 
@@ -75,16 +76,23 @@ struct Rule {
     unless: Vec<String>,
 }
 
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../assets/regenerated.toml")).expect("the embedded table is valid")
+});
+
+/// Whether this folder comes back by itself, so that losing it is no loss.
+pub fn is_cache(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| TABLE.caches.iter().any(|known| name == known.as_str()))
+}
+
 /// Whether a build makes this folder again.
 pub fn is_regenerated(folder: &Path) -> bool {
-    static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../assets/regenerated.toml")).expect("the embedded table is valid")
-    });
     let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return false };
     let any_in = |folder: &Path, names: &[String]| names.iter().any(|name| folder.join(name).exists());
-    TABLE.folder.iter().filter(|rule| rule.names.iter().any(|known| name == known.as_str())).any(|rule| {
-        (rule.holds.is_empty() || any_in(folder, &rule.holds))
-            && (rule.beside.is_empty() || any_in(parent, &rule.beside))
-            && !any_in(folder, &rule.unless)
-    })
+    is_cache(folder)
+        || TABLE.folder.iter().filter(|rule| rule.names.iter().any(|known| name == known.as_str())).any(|rule| {
+            (rule.holds.is_empty() || any_in(folder, &rule.holds))
+                && (rule.beside.is_empty() || any_in(parent, &rule.beside))
+                && !any_in(folder, &rule.unless)
+        })
 }

@@ -11,6 +11,7 @@ mod plan;
 mod platform;
 mod rebuild;
 mod record;
+mod repositories;
 mod restore;
 mod room;
 mod scan;
@@ -23,9 +24,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::layout::Layout;
-pub use self::layout::is_regenerated;
+pub use self::layout::{VERSION_CONTROL, is_regenerated};
 use self::lease::Lease;
 use self::record::{Kind, State, StepId};
+pub use self::repositories::RepositoryFinder;
 use self::store::Store;
 use crate::config::Settings;
 use crate::protocol::{ChangeKind, FileChange};
@@ -55,7 +57,7 @@ impl Default for Limits {
 /// What undo could restore if something changed now.
 #[derive(Debug, Clone)]
 pub enum Cover {
-    /// Everything but these absolute paths, which are too large or unreadable, and folders that a build regenerates.
+    /// Everything but these absolute paths, `.git`, and folders that a build regenerates.
     AllBut(Vec<PathBuf>),
     /// No checkpoint can be made, for this translated reason.
     Nothing(String),

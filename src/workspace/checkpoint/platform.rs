@@ -11,6 +11,7 @@ pub enum FileKind {
     File,
     Link,
     Folder,
+    #[cfg_attr(not(unix), allow(dead_code))]
     Special,
 }
 

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::layout::is_cache;
 use super::plan::Reversal;
 use super::platform::{self, FileKind};
 use super::record::State;
@@ -60,12 +61,27 @@ impl<'a> Rebuilder<'a> {
             (false, _) => fs::remove_file(absolute),
             (true, _) => {
                 self.enter(Some(path))?;
+                self.remove_lone_caches(path)?;
                 fs::remove_dir(absolute)?;
                 self.entered.remove(path);
                 self.folder_modes.remove(path);
                 Ok(())
             }
         }
+    }
+
+    /// A `__pycache__` would keep its folder, which Python would go on importing.
+    fn remove_lone_caches(&self, folder: &Path) -> io::Result<()> {
+        let entries = self.store.layout.absolute(folder).read_dir()?.collect::<io::Result<Vec<_>>>()?;
+        let is_disposable = |entry: &fs::DirEntry| {
+            let path = folder.join(entry.file_name());
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            is_folder && is_cache(&path) && !self.store.ledger.known(&path).state.is_folder()
+        };
+        if entries.iter().all(is_disposable) {
+            entries.iter().try_for_each(|cache| fs::remove_dir_all(cache.path()))?;
+        }
+        Ok(())
     }
 
     fn place(&mut self, Reversal { path, present, wanted, .. }: &Reversal) -> io::Result<()> {

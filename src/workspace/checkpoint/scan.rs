@@ -33,7 +33,7 @@ pub struct Scan {
     pub findings: Vec<Finding>,
     /// Folders whose names were read, with the stamp that spares reading them again.
     pub listed: Vec<(PathBuf, Stamp)>,
-    /// Folders that are in the ledger and could not be entered this time.
+    /// Folders that could not be entered this time, and those of version control.
     pub closed: Vec<PathBuf>,
     /// The size of the files that are saved and unchanged.
     pub saved_bytes: u64,
@@ -172,7 +172,11 @@ impl<'a> Scanner<'a> {
         let found = match stat {
             Err(error) if is_gone(&error) => Found::State(State::Absent),
             Err(_) => return scan.closed.push(path),
-            Ok(_) if Layout::is_version_control(name) => Found::State(State::unsaved(Why::Skipped)),
+            Ok(_) if Layout::is_version_control(name) => {
+                // The sandbox looks after git's data by itself.
+                scan.closed.extend((name != ".git").then(|| path.clone()));
+                Found::State(State::unsaved(Why::Skipped))
+            }
             Ok(stat) => match stat.kind {
                 FileKind::File | FileKind::Link => Found::Unread(stat),
                 FileKind::Special => Found::State(State::unsaved(Why::Special)),
