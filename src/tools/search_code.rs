@@ -2,7 +2,9 @@ use anyhow::{Context as _, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
@@ -18,6 +20,9 @@ use crate::workspace::secrets::is_secret_file;
 const MAX_LINE_BYTES: usize = 300;
 /// A file with a longer line is searched only up to it.
 const MAX_BUFFER_BYTES: usize = 64 << 20;
+const FIRST_BYTES: u64 = 64 << 10;
+/// A larger file is searched as it streams by.
+const MAX_LOADED_BYTES: u64 = 8 << 20;
 
 /// Search file contents by regular expression; (?i) ignores case.
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -58,11 +63,14 @@ impl SearchCode {
             let mut builder = SearcherBuilder::new();
             builder.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_BUFFER_BYTES));
             let (mut searcher, matcher) = (builder.build(), matcher.clone());
+            let mut buffer = Vec::with_capacity(FIRST_BYTES as usize);
             move |entry: &DirEntry| {
                 // A secret file that is named as the path has passed the gate.
                 let skipped = !entry.file_type()?.is_file() || entry.depth() > 0 && is_secret_file(entry.path());
                 let wanted = !skipped && glob.as_ref().is_none_or(|glob| glob.matches(entry, &self.path, context));
-                wanted.then(|| self.search_file(&mut searcher, &matcher, entry, context)).filter(|hits| hits.count > 0)
+                wanted
+                    .then(|| self.search_file(&mut searcher, &matcher, &mut buffer, entry, context))
+                    .filter(|hits| hits.count > 0)
             }
         };
         let found = collect(&self.path, context, new_visitor, "Narrow the pattern, the path or the glob.")?;
@@ -75,6 +83,7 @@ impl SearchCode {
         &self,
         searcher: &mut Searcher,
         matcher: &RegexMatcher,
+        buffer: &mut Vec<u8>,
         entry: &DirEntry,
         context: &Context,
     ) -> Hits {
@@ -90,13 +99,30 @@ impl SearchCode {
             }
             Ok(!context.cancel.is_cancelled())
         });
-        // Only a pattern beyond ASCII looks different in GBK or Latin-1, so only then is each file decoded first.
-        let decoded = (!self.pattern.is_ascii()).then(|| Document::open(entry.path()).ok()).flatten();
         // As in any walk, a file that cannot be read is passed over.
+        let Ok(loaded) = load(entry.path(), buffer) else { return hits };
+        // Undecoded, GBK or Latin-1 text would match neither its own characters nor `.` and `\w`.
+        let decoded = match loaded {
+            true if str::from_utf8(buffer).is_ok_and(|text| text.contains('\n')) => None,
+            true => Document::from_bytes(buffer.clone()).ok(),
+            false => (!self.pattern.is_ascii()).then(|| Document::open(entry.path()).ok()).flatten(),
+        };
         let _ = match decoded {
             Some(document) => searcher.search_slice(matcher, document.text().as_bytes(), sink),
+            None if loaded => searcher.search_slice(matcher, buffer, sink),
             None => searcher.search_path(matcher, entry.path(), sink),
         };
         hits
     }
+}
+
+/// Says whether `buffer` now holds the whole file. One that is large, or looks binary, is not worth loading.
+fn load(path: &Path, buffer: &mut Vec<u8>) -> io::Result<bool> {
+    let file = File::open(path)?;
+    buffer.clear();
+    if ((&file).take(FIRST_BYTES).read_to_end(buffer)? as u64) < FIRST_BYTES {
+        return Ok(true);
+    }
+    let worthwhile = !buffer.contains(&0) && file.metadata()?.len() <= MAX_LOADED_BYTES;
+    Ok(worthwhile && file.take(MAX_LOADED_BYTES).read_to_end(buffer).is_ok())
 }

@@ -22,6 +22,8 @@ pub struct Document {
     text: String,
     /// The offsets in `text` of the line ends that are CRLF in the file.
     crlf: Vec<usize>,
+    /// Every line ends with a lone CR, as on old Macs.
+    cr_only: bool,
 }
 
 impl Document {
@@ -43,8 +45,13 @@ impl Document {
         let decoded = encoding.decode_without_bom_handling(&bytes[bom..]).0;
         let pairs = memchr::memmem::find_iter(decoded.as_bytes(), "\r\n");
         let crlf: Vec<usize> = pairs.enumerate().map(|(dropped, at)| at - dropped).collect();
-        let text = if crlf.is_empty() { decoded.into_owned() } else { decoded.replace("\r\n", "\n") };
-        Ok(Self { bytes, encoding, bom, text, crlf })
+        let cr_only = !decoded.contains('\n') && decoded.contains('\r');
+        let text = match (cr_only, crlf.is_empty()) {
+            (true, _) => decoded.replace('\r', "\n"),
+            (false, true) => decoded.into_owned(),
+            (false, false) => decoded.replace("\r\n", "\n"),
+        };
+        Ok(Self { bytes, encoding, bom, text, crlf, cr_only })
     }
 
     pub fn text(&self) -> &str {
@@ -99,6 +106,9 @@ impl Document {
 
     /// Each new line ends as the one that it replaces did; further lines end like their neighbour.
     fn with_own_line_ends<'a>(&self, new: &'a str, range: &Range<usize>) -> Cow<'a, str> {
+        if self.cr_only {
+            return new.replace('\n', "\r").into();
+        }
         if self.crlf.is_empty() || !new.contains('\n') {
             return new.into();
         }
