@@ -16,14 +16,16 @@ use crate::workspace::secrets::is_secret_file;
 const MAX_ATTACHMENTS: usize = 20;
 const MAX_MENTIONS: usize = 200;
 const MAX_PATH_BYTES: usize = 1024;
+const PIPED: &str = "<stdin>\n";
 
 impl Run<'_> {
     pub async fn hear(&self, mut prompt: Prompt) {
         prompt.turn = self.turn.id.clone();
         let mut problems = Vec::new();
         let mut attached = Vec::new();
-        for written in mentions(super::context::request_text(&prompt)).into_iter().take(MAX_MENTIONS) {
-            let Some((written, path)) = self.existing(&written).filter(|(_, path)| !attached.contains(path)) else {
+        let typed = mentions(&prompt.text);
+        for mention in mentions(super::context::request_text(&prompt)).into_iter().take(MAX_MENTIONS) {
+            let Some((written, path)) = self.existing(&mention).filter(|(_, path)| !attached.contains(path)) else {
                 continue;
             };
             let name = paths::display(&self.agent.settings, &path);
@@ -31,7 +33,10 @@ impl Run<'_> {
                 problems.push(t!("agent.too_many_attachments", limit = MAX_ATTACHMENTS));
                 break;
             }
-            let outcome = self.read_attachment(Path::new(&written), &path).await;
+            // Naming a file outside the workspace is consent to read it. A link that merely leads there is not,
+            // and neither is a mention in a custom command, which may have come with a clone.
+            let named_outside = typed.contains(&mention) && is_plainly_outside(Path::new(&written));
+            let outcome = self.read_attachment(&path, named_outside).await;
             if outcome.state == CallState::Done {
                 prompt.images.extend(outcome.images);
                 prompt.attachments.push(Attachment { path: name, text: outcome.text });
@@ -57,7 +62,7 @@ impl Run<'_> {
         })
     }
 
-    async fn read_attachment(&self, written: &Path, path: &Path) -> Outcome {
+    async fn read_attachment(&self, path: &Path, named_outside: bool) -> Outcome {
         let tool = if path.is_dir() { "list_dir" } else { "read_file" };
         let invocation = match self.agent.main_tools().parse(
             tool,
@@ -68,11 +73,8 @@ impl Run<'_> {
             Err(error) => return Outcome::failed(format!("{error:#}")),
         };
         let context = self.tool_context(self.thread.conversation.new_call_id());
-        // Naming a file outside the workspace is consent to read it. A link that merely leads there is not.
-        let plainly_outside = matches!(written.components().next(), Some(Component::RootDir | Component::ParentDir))
-            || written.starts_with("~");
         let effect = Effect::Read(path.to_owned());
-        let consented = plainly_outside
+        let consented = named_outside
             && !is_secret_file(path)
             && self.first_look(&effect).await.decision != crate::safety::Decision::Deny;
         if !consented
@@ -84,12 +86,22 @@ impl Run<'_> {
     }
 }
 
+fn is_plainly_outside(written: &Path) -> bool {
+    matches!(written.components().next(), Some(Component::RootDir | Component::ParentDir)) || written.starts_with("~")
+}
+
+/// A prompt with input that was piped to it. That is data, such as a stranger's diff, so it attaches no files.
+pub fn with_piped(typed: &str, piped: &str) -> String {
+    format!("{typed}\n\n{PIPED}{piped}\n</stdin>")
+}
+
 /// `@path` and `@"a path"`, and the path of an image as a terminal pastes it when a file is dropped on it.
 fn mentions(text: &str) -> Vec<String> {
     static MENTION: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?:^|[^A-Za-z0-9_.@-])@(?:"([^"\n]+)"|([^ \t\n@]+))|['"]([~/][^'"\n]+)['"]|(?:^|[ \n])(?:file://)?([~/](?:\\ |[^ \t\n])+)"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
+    let text = text.split_once(PIPED).map_or(text, |(typed, _)| typed);
     if !text.contains(['@', '/']) {
         return Vec::new();
     }

@@ -8,6 +8,7 @@ use futures_util::future::{BoxFuture, join_all};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::allowance::Allowance;
 use super::run::Run;
 use super::turn::{Rounds, Turn};
 use super::{Agent, hints};
@@ -16,6 +17,7 @@ use crate::extend::hooks;
 use crate::protocol::{
     Access, Activity, CallEnded, CallId, CallStarted, CallState, Effect, Entry, Level, Outcome, ToolCall,
 };
+use crate::text::first_tokens;
 use crate::tools::{Context, Host, Invocation, Permit, Registry};
 
 const REPEATS_TO_WARN: u32 = 2;
@@ -23,23 +25,28 @@ const REPEATS_TO_PAUSE: u32 = 5;
 const DEFAULT_RESULT_TOKENS: u64 = 4000;
 const OWN_COMMAND_TIMEOUT_S: u64 = 3600;
 const CHECK_TIMEOUT_S: u64 = 600;
+const SHOWN_ARGUMENT_TOKENS: u64 = 50;
+const HELD_BACK: &str =
+    "Not shown: together, the results of this reply do not fit the context. Use the others, then repeat this call.";
 
 impl Run<'_> {
     /// Neighbouring reads overlap. Anything else waits for what is before it, and is judged only then.
     pub async fn call_all(&self, calls: &[ToolCall], tools: &Registry) {
+        self.thread.seen.sent();
+        let allowance = &Allowance::new(if calls.len() > 1 { self.room_for_results(&tools.specs) } else { u64::MAX });
         let (mut overlapping, mut outcomes) = (Vec::new(), Vec::new());
         for call in calls {
             let overlaps = calls.len() > 1 && self.overlaps(call, tools).await;
             if overlaps {
-                overlapping.push(self.call(call, tools));
+                overlapping.push(self.call(call, tools, allowance));
             } else {
                 outcomes.extend(join_all(std::mem::take(&mut overlapping)).await);
-                outcomes.push(self.call(call, tools).await);
+                outcomes.push(self.call(call, tools, allowance).await);
             }
         }
         outcomes.extend(join_all(overlapping).await);
         if outcomes.iter().any(|outcome| outcome.diff.is_some()) {
-            self.check_project(tools).await;
+            self.check_project(tools, allowance).await;
         }
     }
 
@@ -53,23 +60,38 @@ impl Run<'_> {
     }
 
     /// A call without an id is our own, and its result does not go to the model by itself.
-    async fn call(&self, call: &ToolCall, tools: &Registry) -> Outcome {
+    async fn call(&self, call: &ToolCall, tools: &Registry, allowance: &Allowance) -> Outcome {
         let invocation = match &call.fault {
             Some(fault) => Err(anyhow::anyhow!("Not run: {fault}")),
             None => tools.parse(&call.name, &call.arguments, &self.agent.settings),
         };
-        let subject = invocation.as_ref().map(|invocation| invocation.subject.clone()).unwrap_or_default();
+        let subject = match &invocation {
+            Ok(invocation) => invocation.subject.clone(),
+            Err(_) => first_tokens(&call.arguments, SHOWN_ARGUMENT_TOKENS).to_owned(),
+        };
         let answers = Some(call.id.clone()).filter(|id| !id.is_empty());
         let work = async |context: Context| {
             let mut outcome = match invocation {
                 Err(error) => Outcome::failed(format!("{error:#}")),
                 Ok(_) if self.turn.cancel.is_cancelled() => not_run(),
-                Ok(invocation) => self.between_hooks(call, &invocation, context).await,
+                Ok(invocation) => {
+                    self.within(allowance, &invocation.effect, self.between_hooks(call, &invocation, context).await)
+                }
             };
             self.count_failure(call, &mut outcome);
             outcome
         };
         self.in_row(&call.name, subject, answers, work).await
+    }
+
+    fn within(&self, allowance: &Allowance, effect: &Effect, outcome: Outcome) -> Outcome {
+        if allowance.admits(&outcome, matches!(effect, Effect::Read(_) | Effect::Fetch { .. })) {
+            return outcome;
+        }
+        if let Effect::Read(path) = effect {
+            self.thread.seen.forget_file(path);
+        }
+        Outcome::new(CallState::Cancelled, HELD_BACK)
     }
 
     /// Opens a row in the tool log, does the work and closes the row.
@@ -151,12 +173,12 @@ impl Run<'_> {
         self.failures.lock().unwrap().values().any(|&times| times >= REPEATS_TO_PAUSE)
     }
 
-    async fn check_project(&self, tools: &Registry) {
+    async fn check_project(&self, tools: &Registry, allowance: &Allowance) {
         let Some(command) = self.agent.settings.check_command.as_ref().filter(|_| !self.turn.cancel.is_cancelled())
         else {
             return;
         };
-        let outcome = self.call(&shell_call(command, CHECK_TIMEOUT_S), tools).await;
+        let outcome = self.call(&shell_call(command, CHECK_TIMEOUT_S), tools, allowance).await;
         if outcome.state == CallState::Failed {
             self.thread
                 .note(format!("The project's check `{command}` fails after your edits:\n{}", outcome.text))

@@ -118,6 +118,13 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// What is free now, or else what a compaction would keep.
+    pub fn room_for_results(&self, tools: &[ToolSpec]) -> u64 {
+        let Ok(model) = self.model() else { return u64::MAX };
+        let free = model.budget().saturating_sub(Context::of(&self.thread.entries()).tokens(tools));
+        (free / 10 * 9).max(model.budget() / 3)
+    }
+
     /// In several passes where one request cannot hold it all. `None` when the user interrupts.
     async fn summarise(
         &self,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -124,15 +125,22 @@ impl Link {
         }
     }
 
-    /// The messages that the user has sent since the turn began.
+    /// The messages that the user has sent since the turn began, but for those meant for another conversation.
     pub async fn take_steering(&self) -> Vec<String> {
-        let mut messages = Vec::new();
+        self.take_messages(|work| matches!(work, Command::Slash { name, .. } if slash::leaves_conversation(name))).await
+    }
+
+    async fn take_messages(&self, stop_at: fn(&Command) -> bool) -> Vec<String> {
+        let (mut messages, mut stopped) = (Vec::new(), false);
         self.inbox.lock().unwrap().queue.retain_mut(|work| match work {
-            Command::Submit(text) => {
+            Command::Submit(text) if !stopped => {
                 messages.push(std::mem::take(text));
                 false
             }
-            _ => true,
+            _ => {
+                stopped |= stop_at(work);
+                true
+            }
         });
         if !messages.is_empty() {
             self.show_waiting().await;
@@ -141,7 +149,7 @@ impl Link {
     }
 
     async fn withdraw(&self) {
-        let messages = self.take_steering().await;
+        let messages = self.take_messages(|_| false).await;
         if !messages.is_empty() {
             self.send(Event::Draft { text: messages.join("\n") }).await;
         }
@@ -199,6 +207,7 @@ impl Link {
         }
         let (asker, response) = oneshot::channel();
         self.dialogs.lock().unwrap().insert(id, asker);
+        let _open = OpenDialog { link: self, id };
         self.send(Event::Dialog { id, dialog }).await;
         let meanwhile = async {
             meanwhile.await;
@@ -206,13 +215,10 @@ impl Link {
         };
         tokio::select! {
             biased;
-            () = cancel.cancelled() => {}
-            response = response => return response.unwrap_or(Response::Dismissed),
-            () = meanwhile => {}
+            () = cancel.cancelled() => Response::Dismissed,
+            response = response => response.unwrap_or(Response::Dismissed),
+            () = meanwhile => Response::Dismissed,
         }
-        self.dialogs.lock().unwrap().remove(&id);
-        self.send(Event::DialogClosed { id }).await;
-        Response::Dismissed
     }
 
     pub async fn ask(&self, dialog: Dialog, cancel: &CancellationToken) -> Response {
@@ -249,6 +255,23 @@ impl Link {
         match self.ask(dialog, cancel).await {
             Response::Text(text) => Some(text.trim().to_owned()),
             _ => None,
+        }
+    }
+}
+
+/// Takes an unanswered dialog off the screen, also when the work that asked is dropped.
+struct OpenDialog<'a> {
+    link: &'a Link,
+    id: DialogId,
+}
+
+impl Drop for OpenDialog<'_> {
+    fn drop(&mut self) {
+        if self.link.dialogs.lock().unwrap().remove(&self.id).is_some()
+            && let Err(TrySendError::Full(closed)) = self.link.events.try_send(Event::DialogClosed { id: self.id })
+        {
+            let events = self.link.events.clone();
+            tokio::spawn(async move { events.send(closed).await });
         }
     }
 }

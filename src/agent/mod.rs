@@ -1,5 +1,6 @@
 //! The agent task: commands in, events out.
 
+mod allowance;
 mod attachments;
 mod calls;
 mod compaction;
@@ -25,6 +26,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{OnceCell, mpsc};
 use tokio::task::JoinHandle;
 
+pub use attachments::with_piped;
 pub use slash::undo::{describe_item, describe_report};
 
 use crate::config::{Flags, Loaded, ModelSettings, Settings};

@@ -15,6 +15,16 @@ pub enum Chosen {
     Demo,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// The demo is offered too.
+    FirstRun,
+    /// The first run's set-up was dismissed, so there is still no default to keep.
+    NoModelYet,
+    /// For this conversation only.
+    Switch,
+}
+
 pub async fn settle_trust(loaded: Loaded, flags: &Flags, link: &Link) -> Settings {
     let Some(untrusted) = loaded.untrusted else { return loaded.settings };
     let names = untrusted.held_back.join(", ");
@@ -49,8 +59,14 @@ pub fn is_ready(model: &ModelSettings) -> bool {
     model.endpoint().is_ok_and(|endpoint| endpoint.is_some_and(|endpoint| endpoint.missing_key.is_none()))
 }
 
-/// Nothing is sent to a provider before the user has picked it. `first_run` offers the demo and saves the choice.
-pub async fn set_up(settings: &Settings, link: &Link, first_run: bool, cancel: &CancellationToken) -> Option<Chosen> {
+/// Nothing is sent to a provider before the user has picked it.
+pub async fn set_up(
+    settings: &Settings,
+    link: &Link,
+    occasion: Occasion,
+    cancel: &CancellationToken,
+) -> Option<Chosen> {
+    let (first_run, save) = (occasion == Occasion::FirstRun, occasion != Occasion::Switch);
     let found = candidates(&settings.model).await;
     let mut choices: Vec<Choice> =
         found.iter().map(|one| Choice::new(&one.label, one.found.clone().unwrap_or_default())).collect();
@@ -61,7 +77,7 @@ pub async fn set_up(settings: &Settings, link: &Link, first_run: bool, cancel: &
     }
     let named = found.iter().position(|one| Some(&one.name) == settings.model.provider.as_ref());
     let mut selected = named.map_or(0, |at| at + usize::from(first_run && at >= ready));
-    let mut note = t!("agent.setup_note").to_owned();
+    let (mut note, mut address) = (t!("agent.setup_note").to_owned(), String::new());
     loop {
         selected = link.pick(t!("agent.setup_title"), &note, choices.clone(), selected, cancel).await?;
         if first_run && selected == ready {
@@ -69,10 +85,15 @@ pub async fn set_up(settings: &Settings, link: &Link, first_run: bool, cancel: &
         }
         let candidate = found.get(selected - usize::from(first_run && selected > ready));
         let provider = candidate.map(|one| one.name.clone());
-        let mut model =
-            ModelSettings { provider, base_url: None, model: None, context_window: None, ..settings.model.clone() };
-        model.base_url = candidate.map_or(Some(String::new()), |one| one.base_url.clone());
-        match complete(model, settings, link, first_run, cancel).await {
+        let base_url = candidate.map_or(Some(String::new()), |one| one.base_url.clone());
+        let mut model = settings.model.clone();
+        if provider.is_some() && provider == model.provider {
+            // A configured address may be the user's gateway, which the code must not go around.
+            model.base_url = model.base_url.or(base_url);
+        } else {
+            model = ModelSettings { provider, base_url, model: None, context_window: None, ..model };
+        }
+        match complete(model, &mut address, settings, link, save, cancel).await {
             Ok(Some(model)) => return Some(Chosen::Model(model)),
             Ok(None) => {}
             Err(error) => note = format!("{error:#}"),
@@ -83,15 +104,19 @@ pub async fn set_up(settings: &Settings, link: &Link, first_run: bool, cancel: &
 /// Asks for what is missing: the address, the key, the model. `None` goes back to the list.
 async fn complete(
     mut model: ModelSettings,
+    last_address: &mut String,
     settings: &Settings,
     link: &Link,
     save: bool,
     cancel: &CancellationToken,
 ) -> Result<Option<ModelSettings>> {
     if model.base_url.as_deref() == Some("") {
-        let Some(url) = link.field(t!("agent.setup_url"), t!("agent.setup_url_note"), "", false, cancel).await else {
+        let Some(url) =
+            link.field(t!("agent.setup_url"), t!("agent.setup_url_note"), last_address, false, cancel).await
+        else {
             return Ok(None);
         };
+        last_address.clone_from(&url);
         model.base_url = Some(url);
     }
     let endpoint = |model: &ModelSettings| model.endpoint()?.ok_or_else(|| anyhow::anyhow!(t!("agent.no_model")));
@@ -126,6 +151,7 @@ async fn complete(
     };
     let usual = endpoint(&model)?.model.unwrap_or_default();
     let Some(name) = choose_model(&listed, &usual, link, cancel).await else { return Ok(None) };
+    model.context_window = model.context_window.filter(|_| name == usual);
     model.model = Some(name);
     let saved = entered.map_or(Ok(()), |key| config::save_key(&settings.dirs, &key_slot, &key));
     match saved.and_then(|()| save.then(|| config::save_model(&settings.dirs, &model)).transpose()) {

@@ -23,6 +23,9 @@ const PLAN_MODE: &str =
 const PLAN_MODE_OVER: &str = "Plan mode is off: you can change files again.";
 pub const PLAN_ACCEPTED: &str =
     "I accept the plan. Carry it out to the end, and keep the checklist current with update_plan.";
+/// Without it, a request that was broken off looks like one that still stands.
+pub const INTERRUPTED: &str = "[The user interrupted you here. Go on with that work only if they ask.]";
+const TODAY: &str = "Date: ";
 const LISTED_ENTRIES: usize = 40;
 const MAX_INSTRUCTION_TOKENS: u64 = 16_000;
 
@@ -38,18 +41,33 @@ impl Run<'_> {
             Entry::System { tools, .. } => Some(tools),
             _ => None,
         });
+        let context = Context::of(&entries);
         if current != Some(&digest) {
             let role = if self.thread.is_main() { "" } else { DELEGATE };
             let text = format!("{SYSTEM}{role}\n{}{instructions}", surroundings(&self.agent.settings));
             self.thread.record(Entry::System { text, tools: digest }).await;
+        } else {
+            self.tell_of_today(&context).await;
         }
-        let told = Context::of(&entries).messages.iter().rev().find_map(|message| match message {
+        let told = context.messages.iter().rev().find_map(|message| match message {
             Message::User { text, .. } if text == PLAN_MODE || text == PLAN_MODE_OVER => Some(text == PLAN_MODE),
             _ => None,
         });
         let planning = self.agent.link.mode() == Mode::Plan;
         if told.unwrap_or(false) != planning {
             self.thread.note(if planning { PLAN_MODE } else { PLAN_MODE_OVER }).await;
+        }
+    }
+
+    /// A conversation may be resumed days later on another branch, and the system prompt has to stay as it is.
+    async fn tell_of_today(&self, context: &Context<'_>) {
+        let today = today(self.agent.settings.root());
+        let told = context.messages.iter().rev().find_map(|message| match message {
+            Message::User { text, .. } if text.starts_with(TODAY) && text.contains("\nGit branch: ") => Some(&**text),
+            _ => None,
+        });
+        if !told.unwrap_or(context.system).contains(&today) {
+            self.thread.note(today).await;
         }
     }
 
@@ -114,9 +132,13 @@ fn surroundings(settings: &Settings) -> String {
         let _ = writeln!(text, "Also in the workspace: {}", further.display());
     }
     let (system, processor) = (std::env::consts::OS, std::env::consts::ARCH);
-    let _ = writeln!(text, "System: {system} {processor}\nDate: {}", jiff::ZonedDateTime::now().date());
-    let _ = writeln!(text, "Git branch: {}", git_branch(root).as_deref().unwrap_or("none"));
+    let _ = write!(text, "System: {system} {processor}\n{}", today(root));
     text + "Top level:\n" + &listing(root, LISTED_ENTRIES, 400).unwrap_or_default()
+}
+
+fn today(root: &Path) -> String {
+    let (date, branch) = (jiff::ZonedDateTime::now().date(), git_branch(root));
+    format!("{TODAY}{date}\nGit branch: {}\n", branch.as_deref().unwrap_or("none"))
 }
 
 /// Read from git's files, because starting git would delay the first request.

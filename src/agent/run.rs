@@ -49,6 +49,7 @@ impl<'a> Run<'a> {
             let Some(reply) = self.think(&tools).await? else { return Ok(StopReason::Interrupted) };
             rounds += 1;
             if !reply.calls.is_empty() {
+                nudged = false;
                 self.activity(Activity::Working).await;
                 self.call_all(&reply.calls, &tools).await;
             } else if reply.text.trim().is_empty() {
@@ -139,7 +140,8 @@ impl<'a> Run<'a> {
     }
 
     fn require_saved(&self) -> Result<()> {
-        self.thread.conversation.take_save_error().map_or(Ok(()), |error| bail!(error))
+        // A delegate leaves the news for the main run, which tells the user.
+        self.thread.conversation.save_error(self.thread.is_main()).map_or(Ok(()), |error| bail!(error))
     }
 
     pub async fn activity(&self, activity: Activity) {
@@ -185,9 +187,9 @@ impl<'a> Run<'a> {
             Ok(StopReason::Interrupted) => {
                 Outcome::new(CallState::Cancelled, format!("The user interrupted the helper. {report}"))
             }
-            Ok(StopReason::Paused) => {
-                Outcome::failed(format!("The helper ran out of rounds before it finished. It last said: {report}"))
-            }
+            Ok(StopReason::Paused) => Outcome::failed(format!(
+                "The helper was stopped unfinished, out of rounds or repeating a failure. It last said: {report}"
+            )),
             Ok(_) => Outcome::done(report),
             Err(error) => Outcome::failed(format!("The helper failed: {error:#}")),
         }

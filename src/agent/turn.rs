@@ -8,7 +8,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use super::prompt::PLAN_ACCEPTED;
+use super::prompt::{INTERRUPTED, PLAN_ACCEPTED};
 use super::run::Run;
 use super::thread::Thread;
 use crate::protocol::{Activity, Entry, Event, Level, Mode, Prompt, StopReason, TurnEnded, Usage};
@@ -82,6 +82,9 @@ impl Agent {
                 StopReason::Failed
             }
         };
+        if reason == StopReason::Interrupted {
+            run.thread.note(INTERRUPTED).await;
+        }
         let Tally { rounds, usage, changed } = std::mem::take(&mut *turn.tally.lock().unwrap());
         let duration_ms = began.elapsed().as_millis() as u64;
         tracing::info!(?reason, rounds, duration_ms, "turn ended");

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::link::Link;
 use super::model::Model;
-use super::onboarding::{self, Chosen};
+use super::onboarding::{self, Chosen, Occasion};
 use super::turn::{Rounds, Start};
 use super::{Agent, Closing, Launch, Opening};
 use crate::protocol::{Activity, Command, Event, Level};
@@ -17,7 +17,7 @@ use crate::t;
 pub async fn serve(launch: Launch, link: Arc<Link>) -> Closing {
     let mut settings = onboarding::settle_trust(launch.loaded, &launch.flags, &link).await;
     if launch.opening != Opening::Demo && !onboarding::is_ready(&settings.model) {
-        match onboarding::set_up(&settings, &link, true, &link.shutdown).await {
+        match onboarding::set_up(&settings, &link, Occasion::FirstRun, &link.shutdown).await {
             Some(Chosen::Demo) => return Closing::WantsDemo,
             Some(Chosen::Model(model)) => settings.model = model,
             None => {}

@@ -31,6 +31,9 @@ pub async fn run(Loaded { settings, sources, untrusted }: Loaded) -> Result<Exit
         (FINE, t!("cli.doctor_config"), if sources.is_empty() { no_config() } else { listed(&sources) }),
         (FINE, t!("cli.doctor_store"), listed(&[settings.project_dir(), logging::path(&settings)])),
     ];
+    let writable = crate::store::create_private_dir(&settings.dirs.data)
+        .and_then(|()| std::io::Write::write_all(&mut tempfile::tempfile_in(&settings.dirs.data)?, b"?"));
+    findings.extend(writable.err().map(|error| (BROKEN, t!("cli.doctor_store"), error.to_string())));
     findings.extend(untrusted.map(|project| {
         (NOTABLE, t!("cli.doctor_config"), t!("agent.untrusted", settings = project.held_back.join(", ")))
     }));

@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Read};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::arguments::Arguments;
 use super::{BadUsage, Exit, block_on, headless, logging};
@@ -90,8 +90,12 @@ fn with_piped_input(typed: &str) -> Result<String> {
         bail!(t!("cli.input_too_large"));
     }
     let piped = encoding_of(&bytes, true).0.decode(&bytes).0.replace("\r\n", "\n");
-    let parts: Vec<&str> = [typed, piped.trim_end()].into_iter().filter(|part| !part.trim().is_empty()).collect();
-    (!parts.is_empty()).then(|| parts.join("\n\n")).ok_or_else(|| anyhow!(t!("cli.empty_prompt")))
+    match (typed.trim(), piped.trim()) {
+        ("", "") => bail!(t!("cli.empty_prompt")),
+        (_, "") => Ok(typed.to_owned()),
+        ("", _) => Ok(piped.trim_end().to_owned()),
+        _ => Ok(agent::with_piped(typed, piped.trim_end())),
+    }
 }
 
 fn restart_as_demo() -> Result<Exit> {

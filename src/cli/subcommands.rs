@@ -54,7 +54,7 @@ fn undo(settings: &Settings, yes: bool, redo: bool) -> Result<Exit> {
     for item in &plan.items {
         say(&format!("[{}] {}  {}", if item.selected { 'x' } else { ' ' }, item.path, describe_item(item)))?;
     }
-    if !yes && !confirm(t!("cli.undo_question"))? {
+    if !yes && !plan.items.is_empty() && !confirm(t!("cli.undo_question"))? {
         return Ok(Exit::Failed);
     }
     let report = store.restore(plan)?;

@@ -15,6 +15,7 @@ use std::ops::Range;
 
 pub use consequences::consequences;
 pub use policy::Policy;
+pub use shell::leaves_background;
 
 use crate::protocol::{Access, Risk};
 

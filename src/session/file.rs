@@ -33,7 +33,8 @@ pub struct LogFile {
     saved: u64,
     unsaved: Vec<u8>,
     failing: bool,
-    error: Option<String>,
+    /// Set each time that saving stops working.
+    pub error: Option<String>,
 }
 
 impl LogFile {
@@ -95,10 +96,6 @@ impl LogFile {
         self.failing = result.is_err();
     }
 
-    pub fn take_error(&mut self) -> Option<String> {
-        self.error.take()
-    }
-
     fn save(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
@@ -117,6 +114,15 @@ impl LogFile {
         file.write_all(&self.unsaved)?;
         self.saved += std::mem::take(&mut self.unsaved).len() as u64;
         Ok(())
+    }
+}
+
+impl Drop for LogFile {
+    /// The user may have made room since the last entry.
+    fn drop(&mut self) {
+        if self.failing {
+            let _ = self.save();
+        }
     }
 }
 

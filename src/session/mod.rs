@@ -139,9 +139,10 @@ impl Conversation {
         self.close_open_calls();
     }
 
-    /// Why saving has stopped working, once for each time that it stops. Unsaved lines are tried again with each entry.
-    pub fn take_save_error(&self) -> Option<String> {
-        self.log.lock().unwrap().file.take_error()
+    /// Why saving has stopped working, until that is taken. Unsaved lines are tried again with each entry.
+    pub fn save_error(&self, take: bool) -> Option<String> {
+        let error = &mut self.log.lock().unwrap().file.error;
+        if take { error.take() } else { error.clone() }
     }
 
     fn append(&self, mut entry: Entry) -> Arc<Entry> {

@@ -21,7 +21,7 @@ pub struct Glob {
 
 impl Glob {
     pub fn new(pattern: &str) -> Result<Self> {
-        let pattern = pattern.trim_start_matches("./");
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
         let glob = GlobBuilder::new(pattern).literal_separator(true).build().context("Bad glob")?;
         Ok(Self { matcher: glob.compile_matcher(), name_only: !pattern.contains('/') })
     }
@@ -31,6 +31,10 @@ impl Glob {
             return self.matcher.is_match(entry.file_name());
         }
         let from = |base: &Path| self.matcher.is_match(entry.path().strip_prefix(base).unwrap_or(entry.path()));
+        let is_absolute = Path::new(self.matcher.glob().glob()).has_root();
+        if is_absolute {
+            return self.matcher.is_match(entry.path());
+        }
         from(folder) || folder != context.settings.root() && from(context.settings.root())
     }
 }

@@ -1,5 +1,6 @@
 //! The tools. Each is one argument type: its schema is derived from it, and it declares its effect.
 
+mod arguments;
 mod change;
 mod delegate;
 mod edit_file;
@@ -140,6 +141,13 @@ impl Outcome {
     pub fn failed(text: impl Into<String>) -> Self {
         Self::new(CallState::Failed, text)
     }
+}
+
+/// If it was moved away, a write would otherwise start a new one in its place.
+fn require_working_folder(settings: &Settings) -> Result<()> {
+    let folder = settings.root();
+    anyhow::ensure!(folder.exists(), "The working folder {} no longer exists. Tell the user", folder.display());
+    Ok(())
 }
 
 fn require_exists(path: &Path, context: &Context) -> Result<()> {

@@ -57,7 +57,7 @@ impl Registry {
             let action = Arc::new(External { servers: self.servers.clone(), tool: tool.clone(), arguments: values });
             return Ok(Invocation { subject: arguments.to_owned(), effect, nests: false, note: None, action });
         }
-        untangle(&mut values, &spec.parameters);
+        super::arguments::tidy(&mut values, &spec.parameters).with_context(|| format!("Bad arguments for {name}"))?;
         let tool = BUILT_IN.iter().find(|tool| tool.spec.name == name).context("not a built-in tool")?;
         (tool.parse)(values, settings)
     }
@@ -109,23 +109,11 @@ fn keep_portable(schema: &mut Value) {
     }
 }
 
-/// Models send null for an argument that they mean to leave out, and put numbers, booleans and lists in quotes.
-fn untangle(arguments: &mut Value, schema: &Value) {
-    let Some(arguments) = arguments.as_object_mut() else { return };
-    arguments.retain(|_, value| !value.is_null());
-    for (name, value) in arguments {
-        if schema["properties"][name]["type"] != "string"
-            && let Some(unquoted) = value.as_str().and_then(|text| serde_json::from_str(text).ok())
-        {
-            *value = unquoted;
-        }
-    }
-}
-
 fn parse<T: Tool>(arguments: Value, settings: &Settings) -> Result<Invocation> {
     let mut tool: T = serde_json::from_value(arguments).with_context(|| format!("Bad arguments for {}", T::NAME))?;
     let (mut shown_path, mut note) = (String::new(), None);
     if let Some(path) = tool.path() {
+        super::require_working_folder(settings)?;
         let located = paths::locate(settings, path).with_context(|| path.display().to_string())?;
         shown_path = paths::display(settings, &located.path);
         note = located.respelled.then(|| format!("[The path is spelled {shown_path}, without the extra space.]"));

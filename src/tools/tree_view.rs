@@ -41,6 +41,7 @@ impl Tool for TreeView {
 impl TreeView {
     fn tree(&self, context: &Context) -> Result<Outcome> {
         require_exists(&self.path, context)?;
+        anyhow::ensure!(self.path.is_dir(), "{} is not a folder", context.display(&self.path));
         // A whole tree at less depth tells more than the start of a deep one.
         let wanted = self.max_depth.unwrap_or(DEFAULT_DEPTH).max(1);
         let (mut tree, mut deepest) = (String::new(), 0);

@@ -2,7 +2,7 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shell::spool_path;
+use super::shell::{spool_path, trim_spools};
 use super::{Context, Host, Tool};
 use crate::extend::web::{self, Fetched};
 use crate::protocol::{Effect, Outcome};
@@ -69,6 +69,7 @@ fn first_part(page: &str, context: &Context) -> Result<Outcome> {
     }
     let spool = spool_path(context);
     store::write_private(&spool, context.secrets.keys().blank(page).as_bytes())?;
+    trim_spools(&spool);
     let next = shown.matches('\n').count() + 1;
     let text = format!("{shown}\n[The page goes on: read_file {} with offset={next}.]", spool.display());
     Ok(Outcome { spool: Some(spool), ..Outcome::done(text) })

@@ -49,7 +49,8 @@ impl WriteFile {
         };
         let everything = Replacement { range: 0..document.text().len(), text: self.content.clone() };
         let name = context.display(&self.path);
-        let summary = format!("{verb} {name} ({} lines).", self.content.lines().count());
+        let lines = self.content.lines().count();
+        let summary = format!("{verb} {name} ({lines} line{}).", if lines == 1 { "" } else { "s" });
         Change::new(&name, &document, &[everything], true, summary)
     }
 }

@@ -38,7 +38,7 @@ fn it_lists_the_folder_writes_hello_and_runs_it() {
             terminal.submit("write hello.py and run it").wait_for("Approve?").answer("y");
             terminal.wait_for("It greets.").wait_for("Hello 42").quit();
             assert_eq!(project.read("hello.py"), "print('Hello', 6 * 7)\n");
-            assert_eq!(results(model), [".git/\nnotes.md (2 B)", "Created hello.py (1 lines).", "Hello 42\n[exit 0]"]);
+            assert_eq!(results(model), [".git/\nnotes.md (2 B)", "Created hello.py (1 line).", "Hello 42\n[exit 0]"]);
             for fact in [project.root.to_str().unwrap(), std::env::consts::OS, "Git branch: trunk", "notes.md"] {
                 assert_has(model.requests()[0].system(), fact);
             }

@@ -24,7 +24,7 @@ fn print_adds_piped_input_and_keeps_stdout_for_the_answer() {
     let printed = Printed::from(child.wait_with_output().unwrap()).succeeded();
     assert_eq!(printed.stdout, "Kept]0;title it.\n");
     assert_has(printed.stderr, "Trying.\n✗ run_command rm a");
-    assert_eq!(model.requests()[0].user_texts(), ["review\n\nthe diff"]);
+    assert_eq!(model.requests()[0].user_texts(), ["review\n\n<stdin>\nthe diff\n</stdin>"]);
     assert_has(model.requests()[1].last_result(), "needs approval");
     assert!(project.exists("a"));
 }

@@ -18,6 +18,8 @@ mod large_tasks;
 mod mcp;
 mod mcp_servers;
 #[cfg(unix)]
+mod mishaps;
+#[cfg(unix)]
 mod permissions;
 mod providers;
 mod real_servers;

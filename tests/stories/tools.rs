@@ -30,7 +30,8 @@ fn write(path: &str, content: &str) -> Scripted {
 #[test]
 fn an_edit_keeps_the_encoding_the_line_ends_and_every_other_byte() {
     type Save = fn(&str) -> Vec<u8>;
-    let ways: [(&str, Save); 7] = [
+    let ways: [(&str, Save); 8] = [
+        ("cr", |text| text.replace('\n', "\r").into_bytes()),
         ("crlf", |text| text.replace('\n', "\r\n").into_bytes()),
         ("mixed", |text| text.replacen('\n', "\r\n", 1).into_bytes()),
         ("bom", |text| format!("\u{feff}{text}").into_bytes()),
@@ -48,13 +49,11 @@ fn an_edit_keeps_the_encoding_the_line_ends_and_every_other_byte() {
         project.write(name, save(before));
         project.write(format!("{name}-whole"), save(before));
     });
-    let turns = ways.iter().map(|(name, _)| {
+    let turns = ways.iter().flat_map(|(name, _)| {
         let whole = format!("{name}-whole");
         let content = if *name == "no-final-newline" { after.trim_end() } else { after };
-        read(name)
-            .and(edit(name, "1  # 单价\nprint", "2  # 新的单价\ntax = 0\nprint"))
-            .and(read(&whole))
-            .and(write(&whole, content))
+        let editing = read(name).and(edit(name, "1  # 单价\nprint", "2  # 新的单价\ntax = 0\nprint"));
+        [editing.and(read(&whole)), write(&whole, content)]
     });
     let search = calls("search_code", json!({ "pattern": "新的单价", "glob": "{gbk,utf16le}" }));
     let results = play(
@@ -102,6 +101,86 @@ fn nothing_overwrites_what_the_model_has_not_seen() {
 }
 
 #[test]
+fn a_read_in_the_same_reply_does_not_let_a_write_replace_the_file() {
+    let project = Project::new().file("a", "precious\n");
+    let results = play(&project, [read("a").and(write("a", "blind\n")), read("a"), write("a", "informed\n")]);
+    assert_has(&results[1], "a is unchanged: you wrote this before you saw the result");
+    assert_eq!(results[2..], ["precious\n", "Replaced a (1 line)."]);
+}
+
+#[test]
+fn arguments_in_another_dialect_are_understood_or_refused_but_never_ignored() {
+    let project = Project::new().file("src/a.txt", "one\n");
+    let cases: [(&str, Value, &str); 7] = [
+        ("run_command", json!({ "command": "touch made", "cwd": "src" }), "it has no `cwd`"),
+        ("search_code", json!({ "pattern": "one", "directory": "docs" }), "it has no `directory`"),
+        (
+            "run_command",
+            json!({ "cmd": "ls", "timeout_s": 30.0, "access": "", "description": "List" }),
+            "src\n[exit 0]",
+        ),
+        ("read_file", json!({ "file_path": "src/a.txt" }), "one"),
+        ("edit_file", json!({ "path": "src/a.txt", "old_string": "one", "new_string": "" }), "Edited"),
+        ("find_files", json!({ "pattern": project.path("src/*.txt") }), "src/a.txt"),
+        ("find_files", json!({ "pattern": "src/" }), "src/"),
+    ];
+    let results = play(&project, cases.iter().map(|(tool, arguments, _)| calls(tool, arguments)));
+    results.iter().zip(&cases).for_each(|(result, (.., expected))| assert_has(result, expected));
+    assert!(!project.exists("made"));
+}
+
+#[test]
+fn a_gbk_file_is_searched_and_printed_like_any_other() {
+    let project = Project::new().file("a.py", encoding_rs::GBK.encode("print('你好')\n").0);
+    let results = play(&project, [calls("search_code", json!({ "pattern": "print.'.*'" })), runs("cat a.py")]);
+    assert_eq!(results, ["a.py:1:print('你好')", "print('你好')\n[exit 0]"]);
+}
+
+#[test]
+fn reads_that_do_not_fit_together_are_held_back_instead_of_summarised_unread() {
+    let (project, names) = (Project::new(), ["a", "b", "c", "d", "e"]);
+    names.iter().for_each(|name| project.write(name, "a line of some thirty letters\n".repeat(1500)));
+    let model = Model::start([names.map(read).into_iter().reduce(Scripted::and).unwrap(), says("Done.")]);
+    project.print(&model, "go", &["--context-window", "32000"]).succeeded();
+    let results = model.requests()[1].results();
+    let (shown, held): (Vec<_>, Vec<_>) = results.iter().partition(|result| result.starts_with("a line"));
+    assert_eq!((shown.len(), held.len()), (2, 3));
+    assert_has(held[0], "then repeat this call");
+}
+
+#[test]
+fn a_working_folder_that_was_moved_away_is_not_started_anew() {
+    let project = Project::new();
+    let results = play(&project, [runs("mv ../project ../moved"), write("a", "x").and(read("a")).and(runs("ls"))]);
+    results[1..].iter().for_each(|result| assert_has(result, "no longer exists"));
+    assert!(!project.root.exists());
+}
+
+#[test]
+fn the_model_hears_that_a_silent_process_did_not_outlive_its_command() {
+    let model = Model::start([
+        runs("nohup timeout 900 sleep 823.1 >/dev/null 2>&1 &"),
+        runs("echo 'a & b' $((3 & 1)) 2>&1 && true & wait"),
+        says("Done."),
+    ]);
+    Project::new().print(&model, "go", &["--auto-approve"]).succeeded();
+    let results = model.requests()[2].results();
+    assert_has(&results[0], "set background to keep one");
+    assert_eq!(results[1], "a & b 1\n[exit 0]");
+    wait_until("it is gone", || !is_running("sleep 823.1"));
+}
+
+#[test]
+fn the_oldest_saved_output_goes_when_there_is_too_much() {
+    let project = Project::new();
+    play(&project, [runs("seq 20000")]);
+    let old = project.logged("call_ended")[0]["spool"].as_str().unwrap().to_owned();
+    project.shell(&format!("truncate -s 512M '{old}'; touch -t 202001010000 '{old}'"));
+    play(&project, [runs("seq 20000")]);
+    assert!(!project.exists(old) && project.exists(project.logged("call_ended")[0]["spool"].as_str().unwrap()));
+}
+
+#[test]
 fn a_file_saved_while_the_modal_is_open_is_not_overwritten() {
     let (project, model) =
         (Project::new().file("a.txt", "old\n"), Model::start([read("a.txt"), write("a.txt", "theirs\n"), says("Oh.")]));
@@ -129,7 +208,7 @@ fn odd_files_and_odd_calls_get_a_clear_answer() {
             "2000\n2001\n[Lines 2000-2001. Use offset=2002",
         ),
         (calls("read_file", json!({ "path": "a.txt", "offset": "3", "limit": null })), "3\n[Lines 3-3 of 3.]"),
-        (calls("read_file", json!({ "file": "a.txt" })), "missing field `path`"),
+        (calls("read_file", json!({ "file": "a.txt" })), "it has no `file`, only "),
         (calls("fly", json!({})), "There is no tool fly. The tools are: list_dir"),
         (calls("search_code", json!({ "pattern": "(" })), "Bad pattern"),
     ];

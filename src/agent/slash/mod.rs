@@ -47,6 +47,10 @@ pub fn only_looks(name: &str) -> bool {
     ["context", "export", "permissions", "jobs", "mcp"].contains(&name)
 }
 
+pub fn leaves_conversation(name: &str) -> bool {
+    ["new", "resume", "fork"].contains(&name)
+}
+
 impl Agent {
     /// Ours and the custom ones, and what is wrong with the latter.
     pub(super) fn slash_commands(&self) -> (Vec<SlashCommand>, Vec<String>) {

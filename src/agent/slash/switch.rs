@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
 use crate::agent::model::Model;
-use crate::agent::onboarding::{self, Chosen};
+use crate::agent::onboarding::{self, Chosen, Occasion};
 use crate::config::{self, ModelSettings};
 use crate::protocol::{Activity, Choice, Level};
 use crate::provider::Provider;
@@ -51,12 +51,10 @@ impl Agent {
     pub(in crate::agent) async fn choose_provider(self: &Arc<Self>, cancel: &CancellationToken) -> Result<()> {
         let settings =
             config::Settings { model: self.model_choice.lock().unwrap().clone(), ..(*self.settings).clone() };
-        let Some(Chosen::Model(choice)) = onboarding::set_up(&settings, &self.link, false, cancel).await else {
+        let occasion = if self.model().is_none() { Occasion::NoModelYet } else { Occasion::Switch };
+        let Some(Chosen::Model(choice)) = onboarding::set_up(&settings, &self.link, occasion, cancel).await else {
             return Ok(());
         };
-        if self.model().is_none() {
-            config::save_model(&settings.dirs, &choice)?;
-        }
         self.adopt_choice(choice).await
     }
 

@@ -37,12 +37,15 @@ impl Agent {
         cancel: &CancellationToken,
     ) -> Result<bool> {
         anyhow::ensure!(self.link.attended, t!("agent.undo_needs_screen"));
-        let items =
-            plan.items.iter().map(|item| (Choice::new(&item.path, describe_item(item)), item.selected)).collect();
-        let dialog = Dialog::Checklist { title: title.to_owned(), note: t!("agent.undo_note").to_owned(), items };
-        let Response::Checked(checked) = self.link.ask(dialog, cancel).await else { return Ok(false) };
-        for (item, selected) in plan.items.iter_mut().zip(checked) {
-            item.selected = selected;
+        // With no items the files are back already, and restoring only notes that, so that the next undo goes further.
+        if !plan.items.is_empty() {
+            let items =
+                plan.items.iter().map(|item| (Choice::new(&item.path, describe_item(item)), item.selected)).collect();
+            let dialog = Dialog::Checklist { title: title.to_owned(), note: t!("agent.undo_note").to_owned(), items };
+            let Response::Checked(checked) = self.link.ask(dialog, cancel).await else { return Ok(false) };
+            for (item, selected) in plan.items.iter_mut().zip(checked) {
+                item.selected = selected;
+            }
         }
         let report = self.with_store(move |agent| agent.checkpoints.restore(plan)).await?;
         let level = if report.failed.is_empty() { Level::Info } else { Level::Error };
@@ -142,6 +145,9 @@ pub fn describe_item(item: &RestoreItem) -> String {
 
 pub fn describe_report(report: &RestoreReport) -> String {
     let restored = some_of(report.restored.iter().map(|change| change.path.clone()), ", ");
+    if restored.is_empty() && report.kept.is_empty() && report.failed.is_empty() {
+        return t!("agent.already_restored").to_owned();
+    }
     let mut lines = vec![if restored.is_empty() {
         t!("agent.restored_nothing").to_owned()
     } else {

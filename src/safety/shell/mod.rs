@@ -5,7 +5,7 @@ mod word;
 
 use std::ops::Range;
 
-pub use parse::parse;
+pub use parse::{leaves_background, parse};
 pub use word::Word;
 
 /// Linux passes no longer argument to a program.

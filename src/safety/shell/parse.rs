@@ -33,6 +33,17 @@ pub fn parse(script: &str) -> Statement {
     Statement::Sequence(statements)
 }
 
+/// Whether it starts something with `&` that it neither waits for nor kills.
+pub fn leaves_background(script: &str) -> bool {
+    let is_lone =
+        |at: &usize| !script[..*at].ends_with(['&', '>', '<', '|']) && !script[at + 1..].starts_with(['&', '>']);
+    let is_last_word = |at: &usize| !["wait", "kill"].iter().any(|word| script[*at..].contains(word));
+    let signs: Vec<usize> = script.match_indices('&').map(|(at, _)| at).filter(is_lone).filter(is_last_word).collect();
+    let Some(tree) = (!signs.is_empty()).then(|| syntax_tree(script)).flatten() else { return false };
+    let mut nodes = signs.iter().filter_map(|&at| tree.root_node().descendant_for_byte_range(at, at + 1));
+    nodes.any(|node| node.kind() == "&" && node.parent().is_none_or(|parent| parent.kind() != "binary_expression"))
+}
+
 /// The grammar fails on `<<END 2>&1 | tail`, which models often write. Spaces keep every other byte in its place.
 fn without_error_redirects(script: &str) -> Option<String> {
     static REDIRECT: LazyLock<Regex> = LazyLock::new(|| {

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use crate::protocol::{CallId, CallState, Event, Outcome};
+use crate::safety::leaves_background;
 use crate::safety::sandbox::{Confinement, Guard};
 use crate::tools::{Context, Permit};
 use crate::workspace::process::{self, Child};
@@ -45,6 +46,8 @@ pub struct Running {
     /// The row of the tool log that its output goes to.
     row: AtomicU64,
     permit: Permit,
+    /// Known from the script, since a process that was killed with the sandbox or holds no pipe leaves no other sign.
+    leaves_background: bool,
     ending: OnceLock<Ending>,
     notes: Mutex<Vec<String>>,
     stopping: CancellationToken,
@@ -53,25 +56,23 @@ pub struct Running {
 
 impl Running {
     pub async fn start(script: &str, context: &Context) -> Result<Arc<Self>> {
+        crate::tools::require_working_folder(&context.settings)?;
         let permit = context.permit.clone().context("The command has not passed the gate")?;
         let (script, given, secrets) = (script.to_owned(), permit.clone(), context.secrets.clone());
         let prepare = move || {
             let confinement =
                 Confinement { access: given.access, read_only: given.read_only, protected: &given.protected };
-            anyhow::Ok((given.sandbox.command(&script, &confinement)?, secrets.all()))
+            anyhow::Ok((given.sandbox.command(&script, &confinement)?, secrets.all(), leaves_background(&script)))
         };
-        let ((mut command, guard), redactor) = tokio::task::spawn_blocking(prepare).await??;
+        let ((mut command, guard), redactor, leaves_background) = tokio::task::spawn_blocking(prepare).await??;
         command.stdin(Stdio::null()).envs(ENVIRONMENT);
         let output = process::merge_output(&mut command)?;
-        let folder = context.settings.root();
-        let child = Child::spawn(command, &context.settings).with_context(|| match folder.exists() {
-            true => "bash could not be started".to_owned(),
-            false => format!("The working folder {} no longer exists", folder.display()),
-        })?;
+        let child = Child::spawn(command, &context.settings).context("bash could not be started")?;
         let running = Arc::new(Self {
             capture: Mutex::new(Capture::new(redactor, super::spool_path(context))),
             row: AtomicU64::new(context.call),
             permit,
+            leaves_background,
             ending: OnceLock::new(),
             notes: Mutex::default(),
             stopping: CancellationToken::new(),
@@ -112,7 +113,7 @@ impl Running {
                 () = until(give_up_at) => break,
             }
         }
-        if !open && give_up_at.is_some() {
+        if !open && give_up_at.is_some() && !self.leaves_background {
             child.release();
         } else {
             drop(child);
@@ -124,7 +125,12 @@ impl Running {
             }
         }
         self.capture.lock().unwrap().finish();
-        let put_back = tokio::task::spawn_blocking(move || guard.finish()).await.unwrap_or_default();
+        let spool = self.capture.lock().unwrap().spool();
+        let tidy_up = move || {
+            spool.as_deref().into_iter().for_each(super::trim_spools);
+            guard.finish()
+        };
+        let put_back = tokio::task::spawn_blocking(tidy_up).await.unwrap_or_default();
         self.notes.lock().unwrap().extend(put_back);
     }
 

@@ -16,6 +16,8 @@ struct Sighting {
     digest: blake3::Hash,
     ranges: Vec<Range<usize>>,
     whole: bool,
+    /// The read that made it whole is in the reply being run, so the model has not had its result.
+    unsent: bool,
 }
 
 impl Seen {
@@ -23,22 +25,27 @@ impl Seen {
         let Some(digest) = excerpt.digest else { return };
         let mut seen = self.0.lock().unwrap();
         let earlier = seen.remove(path).filter(|sighting| sighting.digest == digest);
-        let mut sighting = earlier.unwrap_or(Sighting { digest, ranges: Vec::new(), whole: false });
+        let mut sighting = earlier.unwrap_or(Sighting { digest, ranges: Vec::new(), whole: false, unsent: false });
         if !excerpt.long_lines_cut {
             sighting.ranges.push(excerpt.lines.clone());
         }
         sighting.ranges.sort_by_key(|range| range.start);
         let reached =
             sighting.ranges.iter().fold(0, |end, range| if range.start <= end { end.max(range.end) } else { end });
-        sighting.whole |= Some(reached) == excerpt.total_lines;
+        if !sighting.whole && Some(reached) == excerpt.total_lines {
+            (sighting.whole, sighting.unsent) = (true, true);
+        }
         seen.insert(path.to_owned(), sighting);
     }
 
     /// After the model's own change. `whole`: it wrote every line.
     pub fn wrote(&self, path: &Path, bytes: &[u8], whole: bool) {
         let mut seen = self.0.lock().unwrap();
-        let whole = whole || seen.get(path).is_some_and(|sighting| sighting.whole);
-        seen.insert(path.to_owned(), Sighting { digest: blake3::hash(bytes), ranges: Vec::new(), whole });
+        let (whole, unsent) = match seen.get(path) {
+            Some(earlier) if !whole => (earlier.whole, earlier.unsent),
+            _ => (whole, false),
+        };
+        seen.insert(path.to_owned(), Sighting { digest: blake3::hash(bytes), ranges: Vec::new(), whole, unsent });
     }
 
     /// Opens a file that is about to be changed, if it still is what the model read. `whole`: every line will go.
@@ -52,9 +59,21 @@ impl Seen {
             Some(sighting) if whole && !sighting.whole => {
                 bail!("you have read only part of it. Read the rest, or change a passage with edit_file")
             }
+            Some(sighting) if whole && sighting.unsent => {
+                bail!("you wrote this before you saw the result of read_file. Look at that, then write it again")
+            }
             Some(_) => {}
         }
         Ok(document)
+    }
+
+    /// The model has had every result so far.
+    pub fn sent(&self) {
+        self.0.lock().unwrap().values_mut().for_each(|sighting| sighting.unsent = false);
+    }
+
+    pub fn forget_file(&self, path: &Path) {
+        self.0.lock().unwrap().remove(path);
     }
 
     pub fn forget(&self) {
