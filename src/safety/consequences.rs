@@ -149,8 +149,12 @@ impl Count<'_> {
     }
 
     fn names(&self, paths: &[&PathBuf]) -> String {
-        let names = paths.iter().take(MAX_NAMES).map(|path| self.places.show(path)).collect::<Vec<_>>().join(", ");
-        match paths.len().saturating_sub(MAX_NAMES) {
+        // A repository's files go by one name, or they would crowd out the user's own.
+        let mut named: Vec<_> =
+            paths.iter().map(|path| path.ancestors().find(|above| above.ends_with(".git")).unwrap_or(path)).collect();
+        named.dedup();
+        let names = named.iter().take(MAX_NAMES).map(|path| self.places.show(path)).collect::<Vec<_>>().join(", ");
+        match named.len().saturating_sub(MAX_NAMES) {
             0 => names,
             more => t!("safety.and_more", names = names, count = more),
         }

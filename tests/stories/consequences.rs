@@ -45,6 +45,8 @@ fn each_command_is_counted_without_being_run() {
         ("rm data", "No file would be lost."),
         ("rm -r node_modules", "a build regenerates, and undo skips: 1."),
         ("rm ~/.ssh/id_rsa", "Undo can restore 0. It cannot restore /"),
+        ("rm -rf .git data", "It cannot restore .git"),
+        ("rm -rf .git data", "): .git, data/edited.txt, data/kept.txt"),
         ("rm -rf $FOLDER", "More may be lost"),
         ("git clean -f data", "(1): data/新 笔记.txt\n"),
         ("git -C data clean -fdxq", "(2): data/run.log, data/新 笔记.txt\n"),
