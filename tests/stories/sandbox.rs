@@ -190,6 +190,26 @@ fn commands_write_only_to_the_workspace_temporary_folders_and_caches_wherever_th
 }
 
 #[test]
+fn modes_change_only_where_commands_may_write() {
+    under_each(usual, |project| {
+        project.shell(
+            "mkdir ~/.ssh ~/Documents; touch ~/.ssh/id ~/Documents/a; ln -s ~/Documents/a link; mkdir a; touch a/b",
+        );
+        let modes = || project.shell("stat -c %a ~/.ssh ~/.ssh/id ~/Documents ~/Documents/a");
+        let before = modes();
+        let [inside, by_path, by_link, ..] = project.scripts([
+            "set -e; chmod -R 750 a; chmod 600 $(mktemp); mkdir copy; tar c a link | tar xp -C copy; cp -a a link copy",
+            "chmod 777 ~/Documents/a",
+            "chmod 777 link",
+            "cd; chmod -R 777 Documents .ssh .ssh/id",
+        ]);
+        worked(&inside);
+        [by_path, by_link].iter().for_each(|result| blocked(result, "full"));
+        assert_eq!((modes(), project.shell("stat -c %a copy/a/b")), (before, "750\n".into()));
+    });
+}
+
+#[test]
 fn a_store_inside_the_workspace_stays_out_of_reach() {
     let make = || in_scratch("project", "project/deep/store");
     under_each(make, |project| {

@@ -16,7 +16,7 @@ use seccompiler::{
 };
 
 use super::layout::{Right, Zones};
-use super::{Backend, try_out};
+use super::{Backend, modes, try_out};
 use crate::config::Settings;
 use crate::protocol::SandboxKind;
 use crate::safety::places::{KNOWN, Places};
@@ -127,6 +127,7 @@ impl Backend for Landlock {
             zones.0.insert(self.scratch.clone(), Right::Write);
         }
         let mut command = self.restricted(program, &zones, network)?;
+        modes::keep_within(&mut command, zones)?;
         command.envs(needs_scratch.then_some(("TMPDIR", &self.scratch)));
         Ok(command)
     }

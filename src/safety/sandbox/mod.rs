@@ -7,6 +7,8 @@ mod guard;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod layout;
+#[cfg(target_os = "linux")]
+mod modes;
 mod rescue;
 #[cfg(any(target_os = "macos", all(unix, test)))]
 mod seatbelt;
