@@ -18,6 +18,8 @@ while read -r verb id; do
         watch) sessions[id]=$id ;;
         sweep) sweep "$id"; unset "sessions[id]" ;;
         forget) unset "sessions[id]" ;;
+        # A child could not start its program, and its id may be given to a stranger.
+        prune) for id in "${sessions[@]}"; do kill -0 "$id" || kill -0 -- "-$id" || unset "sessions[id]"; done ;;
     esac
 done
 for id in "${sessions[@]}"; do sweep "$id"; done

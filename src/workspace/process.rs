@@ -32,9 +32,8 @@ impl Child {
         command.current_dir(settings.root());
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
         platform::isolate(&mut command, settings);
-        let mut group = command.spawn()?;
+        let mut group = command.spawn().inspect_err(|_| platform::tell_reaper("prune", 0))?;
         let session = group.id().ok_or(io::ErrorKind::NotFound)?;
-        platform::tell_reaper("watch", session);
         let (stdin, stdout, stderr) = (group.stdin().take(), group.stdout().take(), group.stderr().take());
         Ok(Self { stdin, stdout, stderr, group, session, may_have_strays: true })
     }
@@ -95,6 +94,16 @@ mod platform {
     pub fn isolate(command: &mut CommandWrap, settings: &Settings) {
         // Started first, so that no child exists without it.
         REAPER.get_or_init(|| start_reaper(settings));
+        // The child announces itself, since we may be killed before we learn its id.
+        // SAFETY: it only makes system calls.
+        unsafe {
+            command.command_mut().pre_exec(|| {
+                let usual = libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+                tell_reaper("watch", std::process::id());
+                libc::signal(libc::SIGPIPE, usual);
+                Ok(())
+            });
+        }
         command.wrap(ProcessSession);
     }
 
@@ -111,7 +120,10 @@ mod platform {
 
     pub fn tell_reaper(verb: &str, session: u32) {
         if let Some(mut pipe) = REAPER.get().and_then(|reaper| reaper.as_ref()?.stdin.as_ref()) {
-            let _ = pipe.write_all(format!("{verb} {session}\n").as_bytes());
+            // A forked child must not allocate.
+            let mut line = std::io::Cursor::new([0; 32]);
+            let _ = writeln!(line, "{verb} {session}");
+            let _ = pipe.write_all(&line.get_ref()[..line.position() as usize]);
         }
     }
 }

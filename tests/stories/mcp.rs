@@ -66,10 +66,10 @@ fn servers_that_hang_or_die_are_shown_and_the_rest_carry_on() {
 #[test]
 fn a_server_does_not_outlive_a_kill() {
     let marker = format!("outlives-{}", std::process::id());
-    let project = trusted(json!({ "deaf": { "command": "bash", "args": ["-c", "sleep 600; :", marker] } }));
-    let mut screen = project.open(&Model::start([]), &[]);
-    wait_until("the server runs", || is_running(&marker));
-    screen.signal(libc::SIGKILL);
+    // It strikes in its first moment, when the least is known about it.
+    let server = json!({ "command": "bash", "args": ["-c", "kill -9 $PPID; sleep 600; :", marker] });
+    let project = trusted(json!({ "absent": { "command": "no-such-program" }, "deaf": server }));
+    assert_eq!(project.print(&Model::start([]), "hello", &[]).code, None);
     wait_until("the server is gone", || !is_running(&marker));
 }
 
