@@ -24,7 +24,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::{OnceCell, mpsc};
-use tokio::task::JoinHandle;
 
 pub use attachments::with_piped;
 pub use slash::undo::{describe_item, describe_report};
@@ -68,16 +67,17 @@ pub enum Closing {
     WantsDemo,
 }
 
-pub fn spawn(launch: Launch) -> (mpsc::Sender<Command>, mpsc::Receiver<Event>, JoinHandle<Closing>) {
+/// The client's ends of the channels, and the agent's whole life.
+pub fn start(launch: Launch) -> (mpsc::Sender<Command>, mpsc::Receiver<Event>, impl Future<Output = Closing> + Send) {
     let (commands, incoming) = mpsc::channel(CHANNEL_SIZE);
     let (outgoing, events) = mpsc::channel(CHANNEL_SIZE);
-    let task = tokio::spawn(async move {
+    let task = async move {
         let link = Arc::new(Link::new(outgoing, launch.attended, &launch.loaded.settings));
         tokio::select! {
             closing = work::serve(launch, link.clone()) => closing,
             never = link.listen(incoming) => never,
         }
-    });
+    };
     (commands, events, task)
 }
 

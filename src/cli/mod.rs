@@ -65,8 +65,7 @@ fn say_aside(text: &str) {
 
 /// Runs async work to its end, without then waiting for blocking threads that no one needs any more.
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    // The screen has the main thread; the agent mostly waits, and its file work has threads of its own.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

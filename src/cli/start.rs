@@ -13,6 +13,7 @@ use crate::protocol::Command;
 use crate::text::encoding_of;
 use crate::{session, t, tui};
 
+const AGENT_STACK_BYTES: usize = 8 << 20;
 const MAX_PIPED_BYTES: u64 = 8 << 20;
 /// For the agent to record an interrupted turn and its checkpoint.
 const WIND_DOWN: Duration = Duration::from_secs(3);
@@ -35,8 +36,12 @@ pub fn assistant(mut arguments: Arguments) -> Result<Exit> {
     let (opening, prompt) = check(&arguments, &settings, loaded.untrusted.is_some()).map_err(BadUsage)?;
     logging::start(&settings);
     let attended = arguments.print.is_none();
+    let (commands, mut events, agent) = agent::start(Launch { flags: arguments.flags, loaded, opening, attended });
+    let (closed, closing) = tokio::sync::oneshot::channel();
+    // A thread each: keys never wait for the agent, and a token wakes one thread where a pool would wake two.
+    let thread = std::thread::Builder::new().name("agent".to_owned()).stack_size(AGENT_STACK_BYTES);
+    thread.spawn(|| closed.send(block_on(async { Ok(Box::pin(agent).await) })))?;
     let (exit, closing) = block_on(async {
-        let (commands, mut events, agent) = agent::spawn(Launch { flags: arguments.flags, loaded, opening, attended });
         if let Some(prompt) = prompt {
             commands.send(Command::Submit(prompt)).await?;
         }
@@ -48,8 +53,8 @@ pub fn assistant(mut arguments: Arguments) -> Result<Exit> {
             }),
         };
         drop(events);
-        let closing = tokio::time::timeout(WIND_DOWN, agent).await.unwrap_or(Ok(Closing::Done));
-        Ok((exit?, closing.context(t!("cli.agent_crashed"))?))
+        let closing = tokio::time::timeout(WIND_DOWN, closing).await.unwrap_or(Ok(Ok(Closing::Done)));
+        Ok((exit?, closing.context(t!("cli.agent_crashed"))??))
     })?;
     if closing == Closing::WantsDemo { restart_as_demo() } else { Ok(exit) }
 }

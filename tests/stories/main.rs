@@ -41,3 +41,5 @@ mod undo;
 mod web;
 mod web_pages;
 mod wire;
+#[cfg(unix)]
+mod switching;
