@@ -78,7 +78,7 @@ pub fn start(launch: Launch) -> (mpsc::Sender<Command>, mpsc::Receiver<Event>, i
             never = link.listen(incoming) => never,
         }
     };
-    (commands, events, task)
+    (commands, events, Box::pin(task))
 }
 
 /// All that lasts as long as the program. Turns, delegates and slash commands share it.

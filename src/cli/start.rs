@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Read};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use tokio::sync::oneshot;
 
 use super::arguments::Arguments;
 use super::{BadUsage, Exit, block_on, headless, logging};
@@ -37,26 +38,33 @@ pub fn assistant(mut arguments: Arguments) -> Result<Exit> {
     logging::start(&settings);
     let attended = arguments.print.is_none();
     let (commands, mut events, agent) = agent::start(Launch { flags: arguments.flags, loaded, opening, attended });
-    let (closed, closing) = tokio::sync::oneshot::channel();
-    // A thread each: keys never wait for the agent, and a token wakes one thread where a pool would wake two.
-    let thread = std::thread::Builder::new().name("agent".to_owned()).stack_size(AGENT_STACK_BYTES);
-    thread.spawn(|| closed.send(block_on(async { Ok(Box::pin(agent).await) })))?;
-    let (exit, closing) = block_on(async {
+    let client = async move {
         if let Some(prompt) = prompt {
             commands.send(Command::Submit(prompt)).await?;
         }
-        let exit = match attended {
-            false => headless::run(commands, &mut events, arguments.json).await,
-            true => tui::run(&settings, commands, &mut events).await.map(|exit| match exit {
-                tui::Exit::Quit => Exit::Done,
-                tui::Exit::Interrupted => Exit::Interrupted,
-            }),
-        };
-        drop(events);
-        let closing = tokio::time::timeout(WIND_DOWN, closing).await.unwrap_or(Ok(Ok(Closing::Done)));
+        if !attended {
+            return headless::run(commands, &mut events, arguments.json).await;
+        }
+        Ok(match tui::run(&settings, commands, &mut events).await? {
+            tui::Exit::Quit => Exit::Done,
+            tui::Exit::Interrupted => Exit::Interrupted,
+        })
+    };
+    let (exit, closing) = block_on(async {
+        // The client is polled first, so its first frame is out before the agent takes any processor time.
+        let (exit, closing) = tokio::join!(biased; client, async { on_own_thread(agent) });
+        let closing = tokio::time::timeout(WIND_DOWN, closing?).await.unwrap_or(Ok(Ok(Closing::Done)));
         Ok((exit?, closing.context(t!("cli.agent_crashed"))??))
     })?;
     if closing == Closing::WantsDemo { restart_as_demo() } else { Ok(exit) }
+}
+
+/// Keys then never wait for the agent, and a token wakes one thread where a pool would wake two.
+fn on_own_thread(agent: impl Future<Output = Closing> + Send + 'static) -> Result<oneshot::Receiver<Result<Closing>>> {
+    let (closed, closing) = oneshot::channel();
+    let thread = std::thread::Builder::new().name("agent".to_owned()).stack_size(AGENT_STACK_BYTES);
+    thread.spawn(|| closed.send(block_on(async { Ok(agent.await) })))?;
+    Ok(closing)
 }
 
 /// Finds what is wrong before the screen opens, and gives the conversation to open and the first message.

@@ -36,10 +36,10 @@ mod secrets;
 mod structure;
 mod support;
 #[cfg(unix)]
+mod switching;
+#[cfg(unix)]
 mod tools;
 mod undo;
 mod web;
 mod web_pages;
 mod wire;
-#[cfg(unix)]
-mod switching;

@@ -13,7 +13,11 @@ fn reasoning_sent(request: &Seen) -> Vec<Value> {
 
 #[test]
 fn the_conversation_goes_on_at_another_provider_and_the_status_bar_follows() {
-    let first = Model::start([runs("echo one").thinking("Private musing.").usage(0, 0, 0), says("From the first.").usage(2000, 1500, 1000), says("Back again.")]);
+    let first = Model::start([
+        runs("echo one").thinking("Private musing.").usage(0, 0, 0),
+        says("From the first.").usage(2000, 1500, 1000),
+        says("Back again."),
+    ]);
     let second = Model::start([says("From the second.")]);
     let project = Project::new().env("FIRST_KEY", "sk-first-0123456789").config(&format!(
         "provider = 'first'
@@ -32,12 +36,21 @@ fn the_conversation_goes_on_at_another_provider_and_the_status_bar_follows() {
     ));
     let mut terminal = Terminal::start(&project.command(&[]), 120, 36);
     terminal.submit("one").wait_for("From the first.").wait_for("context 30%").wait_for("cached 75%").wait_for("¥0.28");
-    terminal.submit("/model second other-model").wait_for("Now using other-model").submit("two").wait_for("From the second.");
+    terminal
+        .submit("/model second other-model")
+        .wait_for("Now using other-model")
+        .submit("two")
+        .wait_for("From the second.");
     let carried = &second.requests()[0];
     assert_eq!((carried.results(), &carried.body["model"]), (vec!["one\n[exit 0]".to_owned()], &json!("other-model")));
     assert!(!format!("{carried:?}").contains("sk-first") && !carried.body.to_string().contains("Private musing."));
 
-    terminal.submit("/model first").wait_for("Now using scripted").submit("/model").wait_for("Choose a model").press(ENTER);
+    terminal
+        .submit("/model first")
+        .wait_for("Now using scripted")
+        .submit("/model")
+        .wait_for("Choose a model")
+        .press(ENTER);
     terminal.wait_until_gone("Choose a model").submit("three").wait_for("Back again.");
     assert_eq!(reasoning_sent(&first.requests()[2]), [json!("Private musing."), json!(""), json!("")]);
 }
@@ -46,7 +59,14 @@ fn the_conversation_goes_on_at_another_provider_and_the_status_bar_follows() {
 fn reasoning_returns_after_a_resume_and_signed_thinking_is_dropped_after_a_compaction() {
     for wire in Wire::ALL {
         let look = |thought: &str| calls("list_dir", json!({ "path": "." })).thinking(thought);
-        let model = Model::start([look("Early thought."), says("One."), says("Two."), look("Late thought."), says("Three."), says("Four.")]);
+        let model = Model::start([
+            look("Early thought."),
+            says("One."),
+            says("Two."),
+            look("Late thought."),
+            says("Three."),
+            says("Four."),
+        ]);
         let project = Project::new().wire(wire);
         project.print(&model, "one", &[]).succeeded();
         project.print(&model, "two", &["-c"]).succeeded();
