@@ -71,7 +71,7 @@ impl Connection {
             let builder = builder.read_timeout(Duration::from_secs(self.idle_seconds()));
             if self.is_self_hosted() && http::is_loopback(url) { builder.build() } else { http::build(builder).await }
         };
-        self.client.get_or_try_init(build).await.map_err(|error| Failure::new(Cause::Refused, http::root_cause(&error)))
+        self.client.get_or_try_init(build).await.map_err(|error| self.failure(&error))
     }
 
     /// A POST if there is a body.
@@ -128,6 +128,8 @@ impl Connection {
 
     pub fn failure(&self, error: &reqwest::Error) -> Failure {
         match http::root_cause(error) {
+            cause if cause.contains("certificate") => Failure::new(Cause::Certificate, cause),
+            cause if error.is_builder() => Failure::new(Cause::Refused, cause),
             cause if error.is_connect() => Failure::new(Cause::Unreachable, cause),
             _ if error.is_timeout() => Failure::new(Cause::Busy, t!("provider.stalled")),
             cause => Failure::new(Cause::Busy, format!("{} ({cause})", t!("provider.broke_off"))),

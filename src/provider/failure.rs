@@ -15,6 +15,8 @@ pub enum Cause {
     /// Waiting may cure it.
     Busy,
     Unreachable,
+    /// The server's is not trusted, or the system has none.
+    Certificate,
     Overflow,
     Key,
     Balance,

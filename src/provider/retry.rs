@@ -146,6 +146,7 @@ impl Provider {
             (Cause::Key, _) => t!("provider.advice_key", variable = variable),
             (Cause::Busy, Some(wait)) if wait > LONGEST_WAIT => t!("provider.advice_wait", seconds = wait.as_secs()),
             (Cause::Busy, _) => t!("provider.advice_busy").to_owned(),
+            (Cause::Certificate, _) => t!("provider.advice_certificate").to_owned(),
             (Cause::Unreachable, _) => t!("provider.advice_unreachable").to_owned(),
             (Cause::Balance, _) => t!("provider.advice_balance").to_owned(),
             (Cause::Address, _) => t!("provider.advice_url").to_owned(),

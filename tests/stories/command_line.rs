@@ -77,6 +77,11 @@ fn hostile_surroundings_get_a_clear_message() {
     assert_has(shell("CODELITE_HOME=not-a-folder/store app -p hi"), "The conversation cannot be saved");
     assert_has(shell("yes | app -p hi"), "limited to 8 MiB");
     assert_eq!(shell("SSL_CERT_FILE=/nowhere SSL_CERT_DIR=/nowhere app -p hi"), "Fine.\n");
+    if cfg!(target_os = "linux") {
+        let secure =
+            format!("SSL_CERT_FILE=/nowhere SSL_CERT_DIR=/nowhere {BINARY} {} -p hi", flags.replace("http:", "https:"));
+        assert_has(shell(&secure), "Install the system's certificates");
+    }
 }
 
 #[test]
