@@ -119,15 +119,15 @@ impl Run<'_> {
     }
 
     async fn between_hooks(&self, call: &ToolCall, invocation: &Invocation, context: Context) -> Outcome {
-        let arguments = || serde_json::from_str::<Value>(&call.arguments).unwrap_or_default();
+        let arguments = &*invocation.arguments;
         if let Some(reason) =
-            self.hook(HookEvent::BeforeTool, Some(&call.name), || json!({ "arguments": arguments() })).await
+            self.hook(HookEvent::BeforeTool, Some(&call.name), || json!({ "arguments": arguments })).await
         {
             return Outcome::new(CallState::Refused, format!("Not run. A hook blocked it: {reason}"));
         }
         let mut outcome = self.through_gate(&call.name, invocation, context).await;
         if matches!(outcome.state, CallState::Done | CallState::Failed) {
-            let payload = || json!({ "arguments": arguments(), "state": outcome.state, "result": outcome.text });
+            let payload = || json!({ "arguments": arguments, "state": outcome.state, "result": outcome.text });
             if let Some(reason) = self.hook(HookEvent::AfterTool, Some(&call.name), payload).await {
                 outcome.text += &format!("\n[A hook objects: {reason}]");
                 outcome.hint = Some(reason);

@@ -31,7 +31,7 @@ pub use slash::undo::{describe_item, describe_report};
 use crate::config::{Flags, Loaded, ModelSettings, Settings};
 use crate::extend::mcp::Servers;
 use crate::extend::skills;
-use crate::protocol::{Command, Event};
+use crate::protocol::{Command, Event, Mode};
 use crate::safety::Policy;
 use crate::safety::sandbox::Sandbox;
 use crate::session::{self, Conversation};
@@ -93,6 +93,8 @@ struct Agent {
     seen: Arc<Seen>,
     /// Loaded once, so that each request extends the one before.
     instructions: Mutex<Option<Arc<str>>>,
+    /// What `/plan` left, and an accepted plan returns to.
+    mode_before_plan: Mutex<Option<Mode>>,
     policy: Policy,
     sandbox: OnceCell<Arc<Sandbox>>,
     checkpoints: Checkpoints,
@@ -117,6 +119,7 @@ impl Agent {
             conversation: Mutex::new(Arc::new(Conversation::new(&settings, secrets.clone(), link.events.clone()))),
             seen: Arc::default(),
             instructions: Mutex::default(),
+            mode_before_plan: Mutex::default(),
             policy: Policy::new(&settings, readable_folders(&settings)),
             sandbox: OnceCell::new(),
             checkpoints: Checkpoints::new(&settings),

@@ -21,7 +21,7 @@ pub enum Occasion {
     FirstRun,
     /// The first run's set-up was dismissed, so there is still no default to keep.
     NoModelYet,
-    /// For this conversation only.
+    /// The default stays as it is.
     Switch,
 }
 

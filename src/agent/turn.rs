@@ -96,7 +96,8 @@ impl Agent {
     }
 
     pub(super) async fn accept_plan(self: &Arc<Self>, cancel: &CancellationToken) -> Result<()> {
-        let mode = if self.settings.mode == Mode::Plan { Mode::Normal } else { self.settings.mode };
+        let before = self.mode_before_plan.lock().unwrap().take().unwrap_or(self.settings.mode);
+        let mode = if before == Mode::Plan { Mode::Normal } else { before };
         self.link.update_status(|status| status.mode = mode).await;
         let start =
             Start::Prompt { text: t!("agent.plan_accepted").to_owned(), expanded: Some(PLAN_ACCEPTED.to_owned()) };

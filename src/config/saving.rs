@@ -32,7 +32,10 @@ pub fn save_key(dirs: &Dirs, owner: &str, key: &str) -> Result<()> {
 pub fn save_model(dirs: &Dirs, chosen: &ModelSettings) -> Result<PathBuf> {
     let path = config_file(dirs);
     let mut text = layer::read(&path)?.unwrap_or_default();
-    for (name, value) in [("model", &chosen.model), ("base_url", &chosen.base_url), ("provider", &chosen.provider)] {
+    let endpoint = [("model", &chosen.model), ("base_url", &chosen.base_url), ("provider", &chosen.provider)];
+    // A window that was stated for the earlier model goes with it.
+    let stale_window = chosen.context_window.is_none().then_some(("context_window", &None));
+    for (name, value) in endpoint.into_iter().chain(stale_window) {
         let present: BTreeMap<toml::Spanned<String>, toml::Spanned<toml::Value>> = layer::parse_toml(&path, &text)?;
         let old = present.get_key_value(name).map_or(0..0, |(name, value)| name.span().start..value.span().end);
         let end = if old.is_empty() { "\n" } else { "" };

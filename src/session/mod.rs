@@ -4,6 +4,7 @@ mod export;
 mod file;
 mod listing;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -93,15 +94,7 @@ impl Conversation {
 
     /// Calls that were running when the program died would otherwise be shown as running for ever.
     fn close_open_calls(&self) {
-        let mut open = std::collections::BTreeSet::new();
-        for entry in self.entries() {
-            match &*entry {
-                Entry::CallStarted(started) => open.insert(started.call),
-                Entry::CallEnded(ended) => open.remove(&ended.call),
-                _ => continue,
-            };
-        }
-        for call in open {
+        for call in open_calls(&self.entries()) {
             let text = t!("agent.call_never_ended").to_owned();
             let outcome = Outcome { state: CallState::Cancelled, text, ..Outcome::default() };
             self.append(Entry::CallEnded(CallEnded { call, outcome, ..CallEnded::default() }));
@@ -135,8 +128,16 @@ impl Conversation {
 
     /// The log keeps what is dropped; only what counts changes.
     pub fn rewind(&self, to: usize) {
+        let entries = self.entries();
+        let (kept, dropped) = entries.split_at(to);
         self.append(Entry::Rewound { to });
-        self.close_open_calls();
+        // A job from before that point may have ended since, or may still be running.
+        let open = open_calls(kept);
+        for entry in dropped {
+            if matches!(&**entry, Entry::CallEnded(ended) if open.contains(&ended.call)) {
+                self.append(Entry::clone(entry));
+            }
+        }
     }
 
     /// Why saving has stopped working, until that is taken. Unsaved lines are tried again with each entry.
@@ -161,6 +162,18 @@ impl Conversation {
         apply(&mut log.entries, entry.clone());
         entry
     }
+}
+
+fn open_calls(entries: &[Arc<Entry>]) -> BTreeSet<CallId> {
+    let mut open = BTreeSet::new();
+    for entry in entries {
+        match &**entry {
+            Entry::CallStarted(started) => open.insert(started.call),
+            Entry::CallEnded(ended) => open.remove(&ended.call),
+            _ => continue,
+        };
+    }
+    open
 }
 
 fn apply(entries: &mut Vec<Arc<Entry>>, entry: Arc<Entry>) {

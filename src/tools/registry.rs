@@ -34,6 +34,8 @@ pub struct Invocation {
     pub subject: String,
     pub effect: Effect,
     pub nests: bool,
+    /// As they are understood, so that another spelling cannot slip past a hook.
+    pub arguments: Arc<Value>,
     note: Option<String>,
     action: Arc<dyn Action>,
 }
@@ -54,8 +56,16 @@ impl Registry {
         let mut values: Value = serde_json::from_str(arguments)?;
         if let Some(tool) = self.external.iter().find(|tool| tool.spec.name == name) {
             let effect = Effect::External { server: tool.server.clone(), tool: tool.tool.clone() };
-            let action = Arc::new(External { servers: self.servers.clone(), tool: tool.clone(), arguments: values });
-            return Ok(Invocation { subject: arguments.to_owned(), effect, nests: false, note: None, action });
+            let action =
+                Arc::new(External { servers: self.servers.clone(), tool: tool.clone(), arguments: values.clone() });
+            return Ok(Invocation {
+                subject: arguments.to_owned(),
+                effect,
+                nests: false,
+                arguments: values.into(),
+                note: None,
+                action,
+            });
         }
         super::arguments::tidy(&mut values, &spec.parameters).with_context(|| format!("Bad arguments for {name}"))?;
         let tool = BUILT_IN.iter().find(|tool| tool.spec.name == name).context("not a built-in tool")?;
@@ -110,7 +120,7 @@ fn keep_portable(schema: &mut Value) {
 }
 
 fn parse<T: Tool>(arguments: Value, settings: &Settings) -> Result<Invocation> {
-    let mut tool: T = serde_json::from_value(arguments).with_context(|| format!("Bad arguments for {}", T::NAME))?;
+    let mut tool = T::deserialize(&arguments).with_context(|| format!("Bad arguments for {}", T::NAME))?;
     let (mut shown_path, mut note) = (String::new(), None);
     if let Some(path) = tool.path() {
         super::require_working_folder(settings)?;
@@ -120,7 +130,14 @@ fn parse<T: Tool>(arguments: Value, settings: &Settings) -> Result<Invocation> {
         *path = located.path;
     }
     let subject = tool.subject().unwrap_or(shown_path);
-    Ok(Invocation { subject, effect: tool.effect(), nests: T::NESTS, note, action: Arc::new(tool) })
+    Ok(Invocation {
+        subject,
+        effect: tool.effect(),
+        nests: T::NESTS,
+        arguments: arguments.into(),
+        note,
+        action: Arc::new(tool),
+    })
 }
 
 trait Action: Send + Sync {

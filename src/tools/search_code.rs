@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use ignore::DirEntry;
@@ -18,6 +19,8 @@ use crate::workspace::files::Document;
 use crate::workspace::secrets::is_secret_file;
 
 const MAX_LINE_BYTES: usize = 300;
+/// How much is shown before a match that is far into its line.
+const LEAD_BYTES: usize = 80;
 /// A file with a longer line is searched only up to it.
 const MAX_BUFFER_BYTES: usize = 64 << 20;
 const FIRST_BYTES: u64 = 64 << 10;
@@ -91,11 +94,7 @@ impl SearchCode {
         let sink = sinks::Bytes(|number, line: &[u8]| {
             hits.count += 1;
             if hits.lines.len() < MAX_LINES {
-                let start = &line[..line.len().min(4 * MAX_LINE_BYTES)];
-                let text = encoding_of(start, false).0.decode(start).0;
-                let (text, name) = (text.trim_end(), context.display(entry.path()));
-                let shown = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
-                hits.lines.push(format!("{name}:{number}:{shown}{}", if shown.len() < text.len() { "…" } else { "" }));
+                hits.lines.push(format!("{}:{number}:{}", context.display(entry.path()), excerpt(line, matcher)));
             }
             Ok(!context.cancel.is_cancelled())
         });
@@ -125,4 +124,18 @@ fn load(path: &Path, buffer: &mut Vec<u8>) -> io::Result<bool> {
     }
     let worthwhile = !buffer.contains(&0) && file.metadata()?.len() <= MAX_LOADED_BYTES;
     Ok(worthwhile && file.take(MAX_LOADED_BYTES).read_to_end(buffer).is_ok())
+}
+
+/// The line, or of a long one the part with the match.
+fn excerpt(line: &[u8], matcher: &RegexMatcher) -> String {
+    let found = (line.len() > MAX_LINE_BYTES).then(|| matcher.find(line).ok().flatten()).flatten();
+    let from =
+        found.filter(|found| found.end() > MAX_LINE_BYTES).map_or(0, |found| found.start().saturating_sub(LEAD_BYTES));
+    let part = &line[from..line.len().min(from + 4 * MAX_LINE_BYTES)];
+    let part = &part[part.iter().take(3).take_while(|&&byte| from > 0 && byte & 0xc0 == 0x80).count()..];
+    let text = encoding_of(part, false).0.decode(part).0;
+    let text = text.trim_end();
+    let shown = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
+    let gap = |cut: bool| if cut { "…" } else { "" };
+    format!("{}{shown}{}", gap(from > 0), gap(shown.len() < text.len()))
 }

@@ -177,7 +177,7 @@ fn the_users_own_command_runs_unasked_and_the_model_hears_of_it() {
 #[test]
 fn the_first_run_sets_up_a_server_and_remembers_it() {
     let (project, model) = (
-        Project::new().without_env("CODELITE_API_KEY").config("# mine"),
+        Project::new().without_env("CODELITE_API_KEY").config("# mine\ncontext_window = 123456"),
         Model::start([says("Hello there."), runs("cat key.txt"), says("Again.")]),
     );
     let mut terminal = Terminal::start(&project.command(&[]), 100, 30);
@@ -195,7 +195,8 @@ fn the_first_run_sets_up_a_server_and_remembers_it() {
     assert_eq!(project.run(&["-p", "again"]).succeeded().stdout, "Again.\n");
     assert_eq!(model.requests()[1].headers["authorization"], "Bearer sk-entered-7c1e9b2d");
     assert!(!terminal.raw().contains("sk-entered") && !results(&model)[0].contains("sk-entered"));
-    assert_has(project.read(project.store.join("config.toml")), "# mine");
+    let config = project.read(project.store.join("config.toml"));
+    assert!(config.contains("# mine") && !config.contains("context_window"), "{config}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::model::{self, Model, Wire, calls, runs, says};
 use crate::support::project::{Project, assert_has, wait_until};
-use crate::support::terminal::{ENTER, ESC, Terminal};
+use crate::support::terminal::{DOWN, ENTER, ESC, SHIFT_TAB, Terminal};
 use crate::web_pages::redirect;
 
 #[test]
@@ -124,4 +124,52 @@ fn a_set_up_that_cannot_be_saved_still_gives_a_model() {
     terminal.wait_for("Choose a model").wait_for(model::NAME).press(ENTER);
     wait_until("the model is asked", || model.request_count() == 1);
     terminal.wait_for("Hello there.");
+}
+
+#[test]
+fn a_hook_sees_arguments_under_their_real_names() {
+    let hook = r#"hooks = [{ event = "before_tool", command = "grep -q 'command...touch' && exit 2; exit 0" }]"#;
+    let (project, model) =
+        (Project::new().config(hook), Model::start([calls("run_command", json!({ "cmd": "touch a" })), says("Oh.")]));
+    project.print(&model, "go", &["--auto-approve"]).succeeded();
+    assert_has(model.requests()[1].last_result(), "A hook blocked it");
+}
+
+#[test]
+fn an_accepted_plan_returns_to_the_mode_that_the_user_had_chosen() {
+    let write = calls("write_file", json!({ "path": "a", "content": "x" }));
+    let (project, model) = (Project::new(), Model::start([says("The plan."), write]));
+    let mut terminal = project.open(&model, &[]);
+    terminal.wait_for("· normal").send(SHIFT_TAB).wait_for("· ask");
+    terminal.submit("/plan a change").wait_for("The plan.").wait_for("Enter").press(ENTER).wait_for("Approve?");
+    assert!(!project.exists("a"));
+}
+
+#[test]
+fn a_rewind_leaves_an_earlier_job_running_and_says_nothing_else() {
+    let job = calls("run_command", json!({ "command": "sleep 824.1", "background": true }));
+    let (project, model) = (Project::new(), Model::start([job, says("Started."), says("Second answer.")]));
+    let mut terminal = project.open(&model, &["--auto-approve"]);
+    terminal.submit("start it").wait_for("Started.").submit("more").wait_for("Second answer.");
+    terminal.submit("/rewind").wait_for("Go back to just").press(ENTER).wait_for("Conversation only");
+    terminal.press(DOWN).press(ENTER).wait_until_gone("Second answer.");
+    assert_eq!(project.logged("call_ended").len(), 1);
+}
+
+#[test]
+fn what_could_not_be_saved_is_saved_on_leaving_once_the_cause_is_gone() {
+    let (project, model) = (Project::new(), Model::start([]));
+    project.write(project.store.join("projects"), "in the way");
+    let mut terminal = project.open(&model, &[]);
+    terminal.submit("remember this").wait_for("cannot be saved").wait_for("failed");
+    std::fs::remove_file(project.store.join("projects")).unwrap();
+    terminal.quit();
+    assert_eq!(project.logged("prompt")[0]["text"], "remember this");
+}
+
+#[test]
+fn the_doctor_notices_a_store_that_cannot_be_written() {
+    let project = Project::new().file("file", "");
+    let store = project.path("file/store");
+    assert_has(project.env("CODELITE_HOME", store).run(&["doctor"]).stdout, "✗ store and log");
 }

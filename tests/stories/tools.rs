@@ -130,6 +130,16 @@ fn arguments_in_another_dialect_are_understood_or_refused_but_never_ignored() {
 }
 
 #[test]
+fn a_search_shows_the_match_in_a_long_line() {
+    let project = Project::new().file("a.md", format!("{0}needle{0}\n", "很长的一行".repeat(100)));
+    let result = play(&project, [calls("search_code", json!({ "pattern": "needle" }))]).remove(0);
+    assert!(
+        result.starts_with("a.md:1:…行很长") && result.contains("一行needle很长") && result.ends_with('…'),
+        "{result}"
+    );
+}
+
+#[test]
 fn a_gbk_file_is_searched_and_printed_like_any_other() {
     let project = Project::new().file("a.py", encoding_rs::GBK.encode("print('你好')\n").0);
     let results = play(&project, [calls("search_code", json!({ "pattern": "print.'.*'" })), runs("cat a.py")]);

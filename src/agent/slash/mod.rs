@@ -85,6 +85,9 @@ impl Agent {
             "rewind" => self.rewind(cancel).await,
             "model" => self.switch_model(argument, cancel).await,
             "plan" => {
+                if self.link.mode() != Mode::Plan {
+                    *self.mode_before_plan.lock().unwrap() = Some(self.link.mode());
+                }
                 self.link.update_status(|status| status.mode = Mode::Plan).await;
                 if argument.is_empty() { Ok(()) } else { ask(argument.to_owned()).await }
             }

@@ -11,6 +11,9 @@ use super::{Ending, Running};
 use crate::protocol::{CallEnded, CallStarted, Entry, Outcome};
 use crate::tools::Context;
 
+const OFFLINE: &str =
+    " If it is a server, neither the user nor other commands can reach it without access \"network\".";
+
 #[derive(Default)]
 pub struct Jobs {
     /// A job's id is its place here, from 1.
@@ -41,6 +44,7 @@ impl Jobs {
         conversation.record(Entry::CallStarted(row)).await;
         let _ = context.events.send(running.move_to(call)).await;
         let first = running.report(context.max_tokens).text;
+        let remark = if running.is_offline() { OFFLINE } else { "" };
         self.watchers.lock().unwrap().spawn(async move {
             let since = Instant::now();
             running.ended().await;
@@ -50,7 +54,7 @@ impl Jobs {
                 .await;
             changed.notify_one();
         });
-        Outcome::done(format!("Running in the background as job {id}.\n{first}"))
+        Outcome::done(format!("Running in the background as job {id}.{remark}\n{first}"))
     }
 
     pub fn get(&self, id: usize) -> Result<Arc<Running>> {

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
-use crate::protocol::{CallId, CallState, Event, Outcome};
+use crate::protocol::{Access, CallId, CallState, Event, Outcome, SandboxKind};
 use crate::safety::leaves_background;
 use crate::safety::sandbox::{Confinement, Guard};
 use crate::tools::{Context, Permit};
@@ -147,6 +147,11 @@ impl Running {
 
     pub async fn ended(&self) {
         self.ended.cancelled().await;
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.permit.access == Access::Workspace
+            && !matches!(self.permit.sandbox.kind(), SandboxKind::Off | SandboxKind::Unavailable)
     }
 
     pub fn has_ended(&self) -> bool {

@@ -40,7 +40,7 @@ pub fn read_lines(path: &Path, range: &LineRange, cancel: &CancellationToken) ->
         let document = Document::open(path)?;
         let total = document.text().split_inclusive('\n').count();
         if range.first >= total.max(1) {
-            bail!("it has only {total} lines");
+            bail!("it ends at line {total}");
         }
         let mut excerpt =
             take_lines(document.text().split_inclusive('\n').skip(range.first), range, document.encoding());
@@ -68,7 +68,7 @@ fn skip_lines(reader: &mut impl BufRead, wanted: usize, cancel: &CancellationTok
     while skipped < wanted && !cancel.is_cancelled() {
         let block = reader.fill_buf()?;
         if block.is_empty() {
-            bail!("it has only {skipped} lines");
+            bail!("it ends at line {skipped}");
         }
         let here = memchr::memchr_iter(b'\n', block).count().min(wanted - skipped);
         skipped += here;
