@@ -36,6 +36,7 @@ pub async fn serve(launch: Launch, link: Arc<Link>) -> Closing {
         _ = async { tokio::join!(agent.prepare(), agent.serve_asides(), agent.follow_jobs()) } => {}
     }
     agent.jobs.stop_all().await;
+    agent.conversation().catch_up();
     Closing::Done
 }
 

@@ -96,6 +96,10 @@ impl LogFile {
         self.failing = result.is_err();
     }
 
+    pub fn catch_up(&mut self) {
+        self.failing = self.failing && self.save().is_err();
+    }
+
     fn save(&mut self) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
@@ -114,15 +118,6 @@ impl LogFile {
         file.write_all(&self.unsaved)?;
         self.saved += std::mem::take(&mut self.unsaved).len() as u64;
         Ok(())
-    }
-}
-
-impl Drop for LogFile {
-    /// The user may have made room since the last entry.
-    fn drop(&mut self) {
-        if self.failing {
-            let _ = self.save();
-        }
     }
 }
 

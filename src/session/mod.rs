@@ -146,6 +146,11 @@ impl Conversation {
         if take { error.take() } else { error.clone() }
     }
 
+    /// A last try at unsaved lines before leaving: the user may have made room since the last entry.
+    pub fn catch_up(&self) {
+        self.log.lock().unwrap().file.catch_up();
+    }
+
     fn append(&self, mut entry: Entry) -> Arc<Entry> {
         let mut line = serde_json::to_string(&entry).unwrap_or_else(|error| {
             entry = Entry::Notice { level: Level::Error, text: error.to_string() };

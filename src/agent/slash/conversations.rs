@@ -56,6 +56,7 @@ impl Agent {
     /// Jobs belong to the conversation that started them, so they end here.
     async fn switch_to(&self, conversation: Conversation) {
         self.jobs.stop_all().await;
+        self.conversation().catch_up();
         self.spent.lock().unwrap().clear();
         if let Some((name, model)) = self.model().map(|model| (model.name(), model)) {
             for entry in conversation.entries() {
