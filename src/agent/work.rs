@@ -58,10 +58,7 @@ impl Agent {
 
     async fn perform(self: &Arc<Self>, work: Command, cancel: &CancellationToken) -> Result<()> {
         match work {
-            Command::Submit(text)
-                if !self.link.attended
-                    && let Some((name, argument)) = self.as_slash(&text).await =>
-            {
+            Command::Submit(text) if let Some((name, argument)) = self.as_slash(&text).await => {
                 self.slash(&name, &argument, cancel).await
             }
             Command::Submit(text) => self.turn(Start::Prompt { text, expanded: None }, Rounds::Limited, cancel).await,

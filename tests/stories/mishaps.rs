@@ -173,3 +173,10 @@ fn the_doctor_notices_a_store_that_cannot_be_written() {
     let store = project.path("file/store");
     assert_has(project.env("CODELITE_HOME", store).run(&["doctor"]).stdout, "✗ store and log");
 }
+
+#[test]
+fn a_slash_command_works_as_the_first_message_on_the_command_line() {
+    let (project, model) = (Project::new(), Model::start([says("Written.")]));
+    project.open(&model, &["/init"]).wait_for("Written.");
+    assert_has(model.requests()[0].user_texts().concat(), "AGENTS.md");
+}

@@ -65,7 +65,7 @@ impl Agent {
         (own.chain(custom.map(|one| command(&one.name, &one.argument_hint, &one.description))).collect(), problems)
     }
 
-    /// For a client without a menu: the name and argument, if `text` is a slash command.
+    /// The name and argument, if `text` is a slash command that came from the command line, or before the menu knew it.
     pub(super) async fn as_slash(self: &Arc<Self>, text: &str) -> Option<(String, String)> {
         let line = text.strip_prefix('/')?;
         let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));

@@ -55,7 +55,10 @@ impl App {
                     self.draft.insert(&typed);
                 }
             }
-            Event::Commands { commands } => self.slash_commands = [commands, writing::own_commands()].concat(),
+            Event::Commands { commands } => {
+                self.slash_commands = [commands, writing::own_commands()].concat();
+                self.menu.refresh(&self.draft, &self.slash_commands);
+            }
             Event::Dialog { id, dialog } => self.open_dialog(id, dialog, now),
             Event::Consequences { dialog, lines } => {
                 if let Some(Layer::Approval(_, modal)) = self.layers.iter_mut().find(|layer| layer.id() == Some(dialog))

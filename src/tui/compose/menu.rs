@@ -48,6 +48,14 @@ impl Menu {
         self.dismissed = true;
     }
 
+    /// The commands may arrive after the user has begun to type one.
+    pub fn refresh(&mut self, draft: &Draft, commands: &[SlashCommand]) {
+        if self.word.starts_with('/') && !self.dismissed {
+            self.word.clear();
+            self.follow(draft, commands);
+        }
+    }
+
     pub fn follow(&mut self, draft: &Draft, commands: &[SlashCommand]) {
         let before = draft.field.around_cursor().0;
         // Chinese has no space before a mention, but an address has a letter before its `@`.
