@@ -18,6 +18,8 @@ use crate::t;
 use crate::text::{clip_middle, estimate_tokens};
 
 const SUMMARY_PROMPT: &str = include_str!("../../assets/prompts/summary.md");
+/// No usable window needs room made below this, so a short conversation need not wait to learn it.
+const SMALLEST_BUDGET: u64 = 1600;
 const KEPT_MESSAGES: usize = 10;
 const LISTED_FILES: usize = 100;
 /// An earlier message with one of these is likely to be a standing instruction, so it is kept before others.
@@ -57,6 +59,13 @@ impl Run<'_> {
         let model = self.model()?;
         let mut entries = self.thread.entries();
         let (tokens, fixed) = (Context::of(&entries).tokens(tools), Context::of(&entries).fixed_tokens(tools));
+        if model.window().is_none()
+            && tokens > SMALLEST_BUDGET
+            && let Some(provider) = model.provider()
+        {
+            // Straight after a resume the server may not have told it yet.
+            self.turn.cancel.run_until_cancelled(provider.warm_up()).await;
+        }
         let budget = match pressure {
             Pressure::Budget if tokens < model.budget() => return Ok(()),
             // The provider knows better than our estimate, so each refusal asks for less.

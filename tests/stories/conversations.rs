@@ -81,6 +81,15 @@ fn a_request_too_large_for_the_window_is_refused_and_the_next_one_works() {
 }
 
 #[test]
+fn a_resumed_conversation_is_measured_against_the_window_that_the_server_states() {
+    let (project, model) = (Project::new(), Model::answering(|_| says("word ".repeat(30_000))));
+    model.set_window(200_000);
+    project.print(&model, "one", &[]).succeeded();
+    project.print(&model, "two", &["-c"]).succeeded();
+    assert_eq!((model.request_count(), project.logged("summary").len()), (2, 0));
+}
+
+#[test]
 fn a_failed_summary_loses_nothing() {
     let (project, model) = (Project::new(), long_worker(14, fails(400, "no summaries today")));
     project.print(&model, "hello", &[]).succeeded();

@@ -8,6 +8,7 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     assert!(!log[length as usize..].contains(&b'\n'), "only a torn last line is dropped");
     markdown(&entries);
     let written: String = entries.iter().map(|entry| serde_json::to_string(entry).unwrap() + "\n").collect();
-    let kinds = |entries: &[std::sync::Arc<_>]| Vec::from_iter(entries.iter().map(|entry| std::mem::discriminant(&**entry)));
+    let kinds =
+        |entries: &[std::sync::Arc<_>]| Vec::from_iter(entries.iter().map(|entry| std::mem::discriminant(&**entry)));
     assert_eq!(kinds(&parse_entries(written.as_bytes()).unwrap().0), kinds(&entries));
 });

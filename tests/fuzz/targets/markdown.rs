@@ -4,7 +4,8 @@
 use codelite_tui::tui::layout::{markdown, row_width};
 
 libfuzzer_sys::fuzz_target!(|source: &str| {
-    let width = source.len() % 97 + 2;
+    // Below this a gutter and one wide character do not fit, and painting clips the row.
+    let width = source.len() % 97 + 8;
     for row in markdown(source, width) {
         assert!(row_width(&row) <= width);
         assert!(row.iter().filter_map(|run| run.source.clone()).all(|range| source.get(range).is_some()));

@@ -6,7 +6,8 @@ use codelite_tui::provider::stream::printed_calls;
 use serde_json::{Value, json};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let parameters = json!({ "type": "object", "properties": { "path": { "type": "string" }, "limit": { "type": "integer" } } });
+    let parameters =
+        json!({ "type": "object", "properties": { "path": { "type": "string" }, "limit": { "type": "integer" } } });
     let tools = [ToolSpec { name: "read_file".to_owned(), description: String::new(), parameters }];
     if let Some((before, calls)) = printed_calls(text, &tools) {
         assert!(text.contains(before) && !calls.is_empty());

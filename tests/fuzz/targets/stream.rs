@@ -7,7 +7,9 @@ use codelite_tui::provider::stream::assemble;
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     // Ids that the server left out are made up at random.
-    let content = |reply: Reply| (reply.text, reply.reasoning, Vec::from_iter(reply.calls.into_iter().map(|call| call.arguments)));
+    let content = |reply: Reply| {
+        (reply.text, reply.reasoning, Vec::from_iter(reply.calls.into_iter().map(|call| call.arguments)))
+    };
     for wire in [Wire::Chat, Wire::Responses, Wire::Anthropic, Wire::Ollama] {
         let whole = assemble(wire, [body], &[]).ok().map(content);
         assert_eq!(whole, assemble(wire, body.chunks(body.len() % 13 + 1), &[]).ok().map(content));
