@@ -153,6 +153,7 @@ fn a_second_instance_goes_on_in_a_copy() {
     let (project, model) = (Project::new(), Model::start([says("One."), says("Two."), says("Three.")]));
     let mut terminal = project.open(&model, &[]);
     terminal.submit("first").wait_for("One.");
+    wait_until("the turn is saved", || project.logged("turn_ended").len() == 1);
     assert_has(project.print(&model, "elsewhere", &["-c"]).succeeded().stderr, "open in another window");
     assert_eq!(last(&model).user_texts(), ["first", "elsewhere"]);
     terminal.submit("here").wait_for("Three.");
