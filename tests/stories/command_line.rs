@@ -85,6 +85,22 @@ fn hostile_surroundings_get_a_clear_message() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_closed_terminal_ends_it_even_when_no_signal_says_so() {
+    let (project, model) = (Project::new(), Model::start([]));
+    let script = "
+import os, subprocess, sys
+window, device = os.openpty()
+app = subprocess.Popen(sys.argv[1:], stdin=device, stdout=device, stderr=device, start_new_session=True)
+os.read(window, 1)
+os.close(window)
+try: print(app.wait(30))
+finally: app.kill()";
+    project.write("close.py", script);
+    assert_eq!(project.shell(&format!("python3 close.py {BINARY} {}", project.model_flags(&model).join(" "))), "130\n");
+}
+
+#[test]
 fn a_config_is_read_as_people_save_it_and_a_mistake_names_its_line() {
     let (project, model) = (Project::new(), Model::answering(|_| says("Fine.")));
     let path = project.store.join("config.toml");

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,14 +22,15 @@ pub struct Bubblewrap {
 impl Bubblewrap {
     pub fn probe(places: &Places) -> Result<Self, String> {
         let found = Self { program: places.programs.find("bwrap").ok_or(t!("safety.no_bubblewrap"))? };
-        try_out(found.command(false).args(["/bin/sh", "-c", ":"]))
+        // Killed half-way through its set-up, bwrap leaves a child that waits for ever, so the trial is left to finish.
+        try_out(found.command(false).process_group(0).args(["/bin/sh", "-c", ":"]))
             .map_err(|error| t!("safety.bubblewrap_fails", error = error))?;
         Ok(found)
     }
 
     fn command(&self, network: bool) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(["--die-with-parent", "--unshare-pid", "--unshare-ipc"]);
+        command.args(["--unshare-pid", "--unshare-ipc"]);
         command.args((!network).then_some("--unshare-net"));
         // SAFETY: `geteuid` has no preconditions.
         if unsafe { libc::geteuid() } == 0 {
@@ -52,6 +54,7 @@ impl Backend for Bubblewrap {
     fn confine(&self, program: &Path, mut zones: Zones, network: bool, places: &Places) -> Result<Command> {
         hide_sockets(&mut zones, places);
         let mut command = self.command(network);
+        command.arg("--die-with-parent");
         let mut sealed = Vec::new();
         for (path, right) in &zones.0 {
             let around = path.parent().map_or(Right::Read, |parent| zones.right_at(parent));

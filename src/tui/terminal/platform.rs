@@ -15,12 +15,14 @@ mod system {
 
     impl Signals {
         pub fn new() -> std::io::Result<Self> {
-            Ok(Self {
+            let signals = Self {
                 interrupt: signal(SignalKind::interrupt())?,
                 terminate: signal(SignalKind::terminate())?,
                 hang_up: signal(SignalKind::hangup())?,
                 quit: signal(SignalKind::quit())?,
-            })
+            };
+            std::thread::Builder::new().name("hang-up".to_owned()).spawn(watch_for_hang_up)?;
+            Ok(signals)
         }
 
         /// While an editor has the terminal, the signals that keys send are meant for it.
@@ -36,6 +38,18 @@ mod system {
                     return;
                 }
             }
+        }
+    }
+
+    /// SIGHUP goes only to the session's leader, and one such as `su` keeps it. Reading a closed terminal would spin.
+    fn watch_for_hang_up() {
+        let mut terminal = libc::pollfd { fd: libc::STDIN_FILENO, events: 0, revents: 0 };
+        // SAFETY: the pointer is to one live `pollfd`.
+        while unsafe { libc::poll(&mut terminal, 1, -1) } < 0
+            && std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted
+        {}
+        if terminal.revents & libc::POLLHUP != 0 {
+            interrupt();
         }
     }
 
