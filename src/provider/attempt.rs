@@ -17,7 +17,7 @@ use crate::protocol::{Delta, Origin, Reply, ToolSpec};
 use crate::t;
 
 /// Deltas that come faster than this are merged: a screen could not show them apart.
-const DELTA_INTERVAL: Duration = Duration::from_millis(8);
+const DELTA_INTERVAL: Duration = Duration::from_millis(20);
 /// How long the usage, or the end of the body, may take once the model has stopped.
 const TAIL_TIMEOUT: Duration = Duration::from_secs(2);
 const ANTHROPIC_OUTPUT: u64 = 32_000;

@@ -81,9 +81,11 @@ impl Output {
 
 /// Whether `text` is already what [`plain_output`] would make of it.
 pub fn is_plain(text: &str) -> bool {
-    // Without a branch for each byte this compiles to vector code. C1 controls all start with 0xC2.
+    // Without a branch, a block of fixed size compiles to vector code. C1 controls all start with 0xC2.
     let suspect = |byte: u8| (byte < b' ') & (byte != b'\n') & (byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
-    !text.bytes().fold(false, |found, byte| found | suspect(byte))
+    let any_suspect = |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | suspect(byte));
+    let (blocks, rest) = text.as_bytes().as_chunks::<64>();
+    !blocks.iter().any(|block| any_suspect(block)) && !any_suspect(rest)
         || !text.contains(|c: char| c.is_control() && c != '\n' && c != '\t')
 }
 

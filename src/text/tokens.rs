@@ -2,25 +2,24 @@
 
 use std::borrow::Cow;
 
-/// Four ASCII characters make about one token; any other character, Chinese above all, is about one by itself.
+/// Four ASCII characters make about one token; a Chinese character is about one by itself.
 pub fn estimate_tokens(text: &str) -> u64 {
-    text.bytes().map(quarter_tokens).sum::<u64>().div_ceil(4)
+    // The same sum as over `eighths`, but counting characters goes a word at a time.
+    let characters = text.chars().count() as u64;
+    (2 * characters + 3 * (text.len() as u64 - characters)).div_ceil(8)
 }
 
-fn quarter_tokens(byte: u8) -> u64 {
-    match byte {
-        0..0x80 => 1,
-        0x80..0xc0 => 0,
-        0xc0.. => 4,
-    }
+/// Of a token: two for a character's first byte, three for each further one.
+fn eighths(byte: u8) -> u64 {
+    if byte & 0xc0 == 0x80 { 3 } else { 2 }
 }
 
 /// How many of `bytes` fit into `tokens`.
 fn fitting(bytes: impl Iterator<Item = u8>, tokens: u64) -> usize {
-    let mut quarters = 0;
+    let mut used = 0;
     let fits = |byte: &u8| {
-        quarters += quarter_tokens(*byte);
-        quarters <= tokens * 4
+        used += eighths(*byte);
+        used <= tokens * 8
     };
     bytes.take_while(fits).count()
 }

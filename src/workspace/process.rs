@@ -66,7 +66,7 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 }
 
 /// One pipe for both stdout and stderr, so that their lines stay in order.
-pub fn merge_output(command: &mut Command) -> io::Result<ChildStdout> {
+pub fn merge_output(command: &mut Command) -> io::Result<io::PipeReader> {
     let (reader, writer) = io::pipe()?;
     // SAFETY: the descriptor is open. A refusal only leaves the pipe at its default size.
     #[cfg(target_os = "linux")]
@@ -74,7 +74,7 @@ pub fn merge_output(command: &mut Command) -> io::Result<ChildStdout> {
         libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(&reader), libc::F_SETPIPE_SZ, PIPE_BYTES);
     }
     command.stdout(writer.try_clone()?).stderr(writer);
-    ChildStdout::from_std(platform::PipeEnd::from(reader).into())
+    Ok(reader)
 }
 
 #[cfg(unix)]
@@ -88,8 +88,6 @@ mod platform {
 
     use crate::config::Settings;
     use crate::workspace::programs::Programs;
-
-    pub type PipeEnd = std::os::fd::OwnedFd;
 
     pub fn isolate(command: &mut CommandWrap, settings: &Settings) {
         // Started first, so that no child exists without it.
@@ -131,8 +129,6 @@ mod platform {
 #[cfg(windows)]
 mod platform {
     use process_wrap::tokio::{CommandWrap, JobObject, KillOnDrop};
-
-    pub type PipeEnd = std::os::windows::io::OwnedHandle;
 
     pub fn isolate(command: &mut CommandWrap, _: &crate::config::Settings) {
         command.wrap(KillOnDrop).wrap(JobObject);

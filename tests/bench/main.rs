@@ -38,4 +38,5 @@ fn main() {
             println!("| {label} | {} | {} |", shown(usual), shown(large));
         }
     }
+    std::fs::remove_dir_all(tree::discarded()).unwrap();
 }

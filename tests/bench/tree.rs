@@ -16,6 +16,12 @@ fn planted(files: usize) -> Project {
     project
 }
 
+pub fn discarded() -> std::path::PathBuf {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("discarded-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
 /// The first round and the median of the nine after it, through `-p`.
 fn rounds(project: &Project, call: impl Fn(usize) -> Scripted) -> (f64, f64) {
     let model = Model::start((0..10).map(call).chain([says(END)]));
@@ -59,5 +65,8 @@ pub fn large(scale: usize) -> Figures {
     let keys = "p3unit77".chars().map(|key| change_ms(&mut terminal, |terminal| _ = terminal.send(&key.to_string())));
     rows.extend(figures([("… its worst key, ms", keys.fold(0.0, f64::max))]));
     drop(terminal);
-    [rows, checkpoints(&project)].concat()
+    rows.extend(checkpoints(&project));
+    // Deleting this many files can take minutes, so it is left until the figures are out.
+    std::fs::rename(&project.root, discarded().join(scale.to_string())).unwrap();
+    rows
 }

@@ -1,14 +1,13 @@
 //! One command, from its start to its report.
 
+use std::io::{ErrorKind, PipeReader, Read};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use tokio::io::AsyncReadExt;
-use tokio::process::ChildStdout;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +22,7 @@ use crate::workspace::process::{self, Child};
 const LIVE_INTERVAL: Duration = Duration::from_millis(30);
 /// How long output may still arrive after the shell has exited.
 const LINGER: Duration = Duration::from_millis(40);
+const DRAIN: Duration = Duration::from_millis(500);
 const MAX_RESULT_TOKENS: u64 = 6000;
 /// Pagers and prompts would wait for a terminal that is not there.
 const ENVIRONMENT: [(&str, &str); 5] = [
@@ -50,6 +50,7 @@ pub struct Running {
     leaves_background: bool,
     ending: OnceLock<Ending>,
     notes: Mutex<Vec<String>>,
+    printed: Notify,
     stopping: CancellationToken,
     ended: CancellationToken,
 }
@@ -75,6 +76,7 @@ impl Running {
             leaves_background,
             ending: OnceLock::new(),
             notes: Mutex::default(),
+            printed: Notify::new(),
             stopping: CancellationToken::new(),
             ended: CancellationToken::new(),
         });
@@ -82,15 +84,10 @@ impl Running {
         Ok(running)
     }
 
-    async fn follow(
-        self: Arc<Self>,
-        mut child: Child,
-        mut output: ChildStdout,
-        guard: Guard,
-        events: mpsc::Sender<Event>,
-    ) {
+    async fn follow(self: Arc<Self>, mut child: Child, output: PipeReader, guard: Guard, events: mpsc::Sender<Event>) {
         let _ended = self.ended.clone().drop_guard();
-        let mut buffer = Vec::with_capacity(process::PIPE_BYTES);
+        let reader = self.clone();
+        let mut reading = tokio::task::spawn_blocking(move || reader.read_all(output));
         let (mut open, mut show_at, mut give_up_at) = (true, None, None);
         while open || give_up_at.is_none() {
             tokio::select! {
@@ -101,15 +98,8 @@ impl Running {
                     let _ = self.ending.set(Ending::Exited(status.map_or(-1, process::exit_code)));
                     give_up_at = Some(Instant::now() + LINGER);
                 }
-                read = output.read_buf(&mut buffer), if open => {
-                    open = read.is_ok_and(|count| count > 0);
-                    self.capture.lock().unwrap().push(&buffer);
-                    buffer.clear();
-                    show_at.get_or_insert_with(|| Instant::now() + LIVE_INTERVAL);
-                    if give_up_at.is_some_and(|time| time < Instant::now()) {
-                        break;
-                    }
-                }
+                _ = &mut reading, if open => open = false,
+                () = self.printed.notified(), if show_at.is_none() => show_at = Some(Instant::now() + LIVE_INTERVAL),
                 () = until(give_up_at) => break,
             }
         }
@@ -117,6 +107,10 @@ impl Running {
             child.release();
         } else {
             drop(child);
+            // With the writers gone, what is still in the pipe has an end, unless a daemon has got away with it.
+            if open {
+                let _ = tokio::time::timeout(if self.stopping.is_cancelled() { LINGER } else { DRAIN }, reading).await;
+            }
             if !self.stopping.is_cancelled() {
                 self.notes
                     .lock()
@@ -132,6 +126,19 @@ impl Running {
         };
         let put_back = tokio::task::spawn_blocking(tidy_up).await.unwrap_or_default();
         self.notes.lock().unwrap().extend(put_back);
+    }
+
+    /// A blocking read is woken only when the pipe was empty; a polled one is woken by every write.
+    fn read_all(&self, mut output: PipeReader) {
+        let mut buffer = vec![0; process::PIPE_BYTES];
+        while !self.has_ended() {
+            match output.read(&mut buffer) {
+                Ok(count @ 1..) => self.capture.lock().unwrap().push(&buffer[..count]),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                _ => return,
+            }
+            self.printed.notify_one();
+        }
     }
 
     /// Gives the time for another try if the screen is behind: a slow screen must not slow the command.

@@ -28,7 +28,7 @@ use crate::config::Settings;
 use crate::protocol::{Answer, Command, DialogId, Level, Response, SlashCommand, Status, Step, StopReason};
 
 /// The shortest time between frames that only show more of a stream.
-const STREAM_FRAME: Duration = Duration::from_millis(40);
+const STREAM_FRAME: Duration = Duration::from_millis(50);
 const TOAST_TIME: Duration = Duration::from_secs(4);
 
 /// What only the owner of the terminal can do.

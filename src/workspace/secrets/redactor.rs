@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, MatchKind, packed};
 
 /// Stands in for a secret value. It is never written into a file.
 pub const MARKER: &str = "[secret blanked]";
@@ -15,6 +15,8 @@ pub struct Redactor(Option<Arc<Values>>);
 
 struct Values {
     matcher: AhoCorasick,
+    /// Rules out most output at several gigabytes a second. There is none for very many values.
+    quick: Option<packed::Searcher>,
     sorted: Vec<String>,
 }
 
@@ -36,6 +38,7 @@ impl Redactor {
             let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
             Arc::new(Values {
                 matcher: matcher.expect("far fewer states than the limit"),
+                quick: packed::Searcher::new(&values),
                 sorted: Vec::from_iter(values),
             })
         }))
@@ -52,7 +55,8 @@ impl Redactor {
         let Some(values) = &self.0 else { return blanked.append(pending) };
         let mut held = if last { pending.len() } else { values.open_end(pending) };
         let mut done = 0;
-        for found in values.matcher.find_iter(&*pending) {
+        let is_clean = values.quick.as_ref().is_some_and(|quick| quick.find(&*pending).is_none());
+        for found in values.matcher.find_iter(if is_clean { &[] } else { &pending[..] }) {
             if found.start() >= held {
                 break;
             }
