@@ -64,7 +64,14 @@ pub fn large(scale: usize) -> Figures {
     rows.extend(figures([("`@` lists files, ms", ms(|| _ = terminal.send("@").wait_for("unit_")))]));
     let keys = "p3unit77".chars().map(|key| change_ms(&mut terminal, |terminal| _ = terminal.send(&key.to_string())));
     rows.extend(figures([("… its worst key, ms", keys.fold(0.0, f64::max))]));
+    terminal.send(&"\x7f".repeat(7)).press("z").wait_until_gone("unit_");
+    rows.extend(figures([(
+        "… a new list when every file matches, ms",
+        ms(|| _ = terminal.send("\x7f").wait_for("unit_")),
+    )]));
     drop(terminal);
+    // The searches have warmed the store.
+    std::fs::rename(project.store.join("projects"), discarded().join(format!("store-{scale}"))).unwrap();
     rows.extend(checkpoints(&project));
     // Deleting this many files can take minutes, so it is left until the figures are out.
     std::fs::rename(&project.root, discarded().join(scale.to_string())).unwrap();
