@@ -26,6 +26,8 @@ mod real_servers;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod screen_approval;
+#[cfg(unix)]
+mod screen_panic;
 mod screen_random;
 mod screen_reading;
 #[cfg(unix)]
