@@ -110,7 +110,8 @@ impl Run<'_> {
         hints::add(&mut outcome, self.agent.settings.root());
         outcome.text = self.agent.secrets.keys().blank(&outcome.text).into_owned();
         self.turn.tally.lock().unwrap().changed.extend(outcome.changes.iter().map(|change| change.path.clone()));
-        let duration_ms = began.elapsed().as_millis() as u64;
+        let waited = self.waited.lock().unwrap().remove(&call).unwrap_or_default();
+        let duration_ms = began.elapsed().saturating_sub(waited).as_millis() as u64;
         tracing::debug!(tool, state = ?outcome.state, duration_ms, "call ended");
         self.thread.record(Entry::CallEnded(CallEnded { call, answers, duration_ms, outcome: outcome.clone() })).await;
         let jobs = self.agent.jobs.running().len();

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Instant;
 
 use tokio::sync::OwnedMutexGuard;
 
@@ -112,6 +113,7 @@ impl Run<'_> {
             rule: verdict.rule.clone(),
             counting: verdict.has_consequences,
         };
+        let asked = Instant::now();
         let answer = match (verdict.decision, effect) {
             (Decision::Ask, Effect::Fetch { host }) => {
                 // Held while asking, so that parallel fetches from one host ask once.
@@ -123,6 +125,7 @@ impl Run<'_> {
             (Decision::Ask, _) => Some(self.ask(approval()).await),
             (Decision::Allow | Decision::Deny, _) => None,
         };
+        *self.waited.lock().unwrap().entry(call).or_default() += asked.elapsed();
         let allowed = verdict.decision != Decision::Deny && answer.as_ref().is_none_or(agrees);
         let record = VerdictRecord {
             call,

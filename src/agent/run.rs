@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -33,11 +34,21 @@ pub struct Run<'a> {
     pub failures: Mutex<HashMap<blake3::Hash, u32>>,
     /// A summary failed, so another is tried only when there is no other way.
     pub summary_failed: AtomicBool,
+    /// How long each open call has waited for the user, which is no part of its own time.
+    pub waited: Mutex<HashMap<CallId, Duration>>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(agent: &'a Arc<Agent>, turn: &'a Turn, thread: Thread, model: Option<Arc<Model>>) -> Self {
-        Self { agent, turn, thread, model, failures: Mutex::default(), summary_failed: AtomicBool::new(false) }
+        Self {
+            agent,
+            turn,
+            thread,
+            model,
+            failures: Mutex::default(),
+            summary_failed: AtomicBool::new(false),
+            waited: Mutex::default(),
+        }
     }
 
     pub async fn drive(&self) -> Result<StopReason> {
