@@ -165,7 +165,7 @@ impl Run<'_> {
                 prompt_tokens,
                 cache_key: self.thread.conversation.id(),
             };
-            match model.ask(&request, None, &self.turn.cancel).await {
+            match model.ask(&request, &self.agent.link.events, false, &self.turn.cancel).await {
                 Answered::Whole(reply) if reply.text.trim().is_empty() => bail!(t!("agent.empty_reply")),
                 Answered::Whole(reply) => {
                     self.count(model, &reply);

@@ -55,11 +55,12 @@ impl Model {
         (self.budget() / 3).clamp(200, MAX_RESULT_TOKENS)
     }
 
-    /// Passes the deltas on to `screen`; without one, only retries are worth knowing of, and they go unseen.
+    /// `shown`: the reply streams to the screen. A retry's countdown goes there in any case.
     pub async fn ask(
         &self,
         request: &Request<'_>,
-        screen: Option<&mpsc::Sender<Event>>,
+        screen: &mpsc::Sender<Event>,
+        shown: bool,
         cancel: &CancellationToken,
     ) -> Answered {
         let (sender, mut deltas) = mpsc::channel(32);
@@ -78,7 +79,7 @@ impl Model {
                     Delta::Retrying { .. } => (partial.text, partial.reasoning) = Default::default(),
                     Delta::Calling { .. } => {}
                 }
-                if let Some(screen) = screen {
+                if shown || matches!(delta, Delta::Retrying { .. }) {
                     let _ = screen.send(Event::Delta(delta)).await;
                 }
             }

@@ -110,8 +110,7 @@ impl<'a> Run<'a> {
                 prompt_tokens,
                 cache_key,
             };
-            match model.ask(&request, self.thread.is_main().then_some(&self.agent.link.events), &self.turn.cancel).await
-            {
+            match model.ask(&request, &self.agent.link.events, self.thread.is_main(), &self.turn.cancel).await {
                 Answered::Whole(reply) => {
                     self.agent.warm_checkpoints(&reply);
                     self.count(model, &reply);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::model::{Model, Scripted, calls, runs, says};
+use crate::support::model::{Model, Scripted, calls, fails, runs, says};
 use crate::support::project::{Project, assert_has, is_running, wait_until};
 use crate::support::terminal::{ENTER, ESC};
 
@@ -80,6 +80,14 @@ fn esc_stops_delegates_and_their_commands() {
     terminal.submit("go").wait_for("555").press(ESC).wait_for("interrupted").submit("and now?").wait_for("Back.");
     wait_until("the command is gone", || !is_running("sleep 831.1"));
     assert_has(model.requests()[2].last_result(), "interrupted");
+}
+
+#[test]
+fn a_delegates_retry_shows_a_countdown_and_yields_to_esc() {
+    let model = Model::start([delegate("look"), fails(429, "slow down").header("retry-after", "100")]);
+    let project = Project::new();
+    project.open(&model, &[]).submit("go").wait_for("Retry 1 in").press(ESC).wait_for("interrupted");
+    assert_eq!(model.request_count(), 2);
 }
 
 #[test]
