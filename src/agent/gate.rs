@@ -1,6 +1,5 @@
 //! The one gate: every effect is judged, put to the user where need be, recorded, and checkpointed if it changes files.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -11,8 +10,8 @@ use super::Agent;
 use super::calls::not_run;
 use super::run::Run;
 use crate::protocol::{
-    Answer, Approval, CallId, CallState, Dialog, DialogId, Effect, Entry, Event, FileChange, Level, Mode, Outcome,
-    Reply, Response, Risk, SandboxKind, VerdictRecord,
+    Answer, Approval, CallId, CallState, Dialog, DialogId, Effect, Entry, Event, FileChange, Level, Outcome, Reply,
+    Response, Risk, SandboxKind, VerdictRecord,
 };
 use crate::safety::{self, Decision, Verdict};
 use crate::t;
@@ -223,16 +222,11 @@ impl Run<'_> {
 }
 
 impl Agent {
-    /// The first checkpoint copies the whole workspace. It starts with the first call, usually a read, so that it is
-    /// ready by the first change and costs a mere question nothing.
-    pub(super) fn warm_checkpoints(self: &Arc<Self>, reply: &Reply) {
-        if !reply.calls.is_empty() && self.link.mode() != Mode::Plan && !self.warmed.swap(true, Ordering::Relaxed) {
-            let (agent, secrets) = (self.clone(), self.secrets.clone());
+    /// The first search for secret files walks the whole workspace, so it starts before a command has to wait for it.
+    pub(super) fn warm_secrets(&self, reply: &Reply) {
+        if !reply.calls.is_empty() && !self.warmed.swap(true, Ordering::Relaxed) {
+            let secrets = self.secrets.clone();
             tokio::task::spawn_blocking(move || secrets.all());
-            tokio::task::spawn_blocking(move || {
-                let _changing = agent.changing.blocking_lock();
-                agent.checkpoints.cover(Scope::Workspace)
-            });
         }
     }
 }
@@ -266,7 +260,7 @@ impl Drop for OpenCheckpoint {
 
 fn scope(effect: &Effect) -> Scope<'_> {
     match effect {
-        Effect::Write(path) => Scope::File(PathBuf::as_path(path)),
+        Effect::Write(path) => Scope::File(path),
         _ => Scope::Workspace,
     }
 }

@@ -112,7 +112,7 @@ impl<'a> Run<'a> {
             };
             match model.ask(&request, &self.agent.link.events, self.thread.is_main(), &self.turn.cancel).await {
                 Answered::Whole(reply) => {
-                    self.agent.warm_checkpoints(&reply);
+                    self.agent.warm_secrets(&reply);
                     self.count(model, &reply);
                     self.turn.tally.lock().unwrap().rounds += 1;
                     self.thread.record(Entry::Reply(reply.clone())).await;

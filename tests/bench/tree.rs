@@ -70,8 +70,7 @@ pub fn large(scale: usize) -> Figures {
         ms(|| _ = terminal.send("\x7f").wait_for("unit_")),
     )]));
     drop(terminal);
-    // The searches have warmed the store.
-    std::fs::rename(project.store.join("projects"), discarded().join(format!("store-{scale}"))).unwrap();
+
     rows.extend(checkpoints(&project));
     // Deleting this many files can take minutes, so it is left until the figures are out.
     std::fs::rename(&project.root, discarded().join(scale.to_string())).unwrap();

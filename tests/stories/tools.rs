@@ -329,6 +329,13 @@ fn the_same_failing_call_is_pointed_out_and_then_pauses_the_work() {
 }
 
 #[test]
+fn reading_costs_no_checkpoint() {
+    let project = Project::new().file("a", "text");
+    assert_eq!(play(&project, [read("a"), runs("cat a")]), ["text", "text\n[exit 0]"]);
+    assert!(!project.stored_files().iter().any(|file| file.parent().unwrap().ends_with("checkpoints")));
+}
+
+#[test]
 fn the_first_request_is_small_and_its_schemas_are_portable() {
     let model = Model::start([says("Hi.")]);
     Project::new().print(&model, "hi", &[]).succeeded();
