@@ -57,8 +57,9 @@ pub enum Pressure<'a> {
 impl Run<'_> {
     pub async fn make_room(&self, tools: &[ToolSpec], pressure: Pressure<'_>) -> Result<()> {
         let model = self.model()?;
-        let mut entries = self.thread.entries();
-        let (tokens, fixed) = (Context::of(&entries).tokens(tools), Context::of(&entries).fixed_tokens(tools));
+        let entries = self.thread.entries();
+        let context = Context::of(&entries);
+        let tokens = context.tokens(tools);
         if model.window().is_none()
             && tokens > SMALLEST_BUDGET
             && let Some(provider) = model.provider()
@@ -72,19 +73,19 @@ impl Run<'_> {
             Pressure::Overflow(times) => model.budget().min(tokens) * 3 / (3 + u64::from(times)),
             _ => model.budget(),
         };
+        let fixed = context.fixed_tokens(tools);
         let room = budget.saturating_sub(fixed);
-        let before = first_kept(&Context::of(&entries), room / 2, pressure).unwrap_or(entries.len());
+        let before = first_kept(&context, room / 2, pressure).unwrap_or(entries.len());
 
-        let old_tokens = tokens_before(&Context::of(&entries), before);
-        entries.push(Arc::new(Entry::Pruned { before }));
-        let pruned = Context::of(&entries);
-        let fits_when_pruned = before < entries.len() - 1 && total_tokens(&pruned.messages) <= room / 2;
+        let old_tokens = tokens_before(&context, before);
+        let if_pruned = [&entries[..], &[Arc::new(Entry::Pruned { before })]].concat();
+        let pruned = Context::of(&if_pruned);
+        let fits_when_pruned = before < entries.len() && total_tokens(&pruned.messages) <= room / 2;
         if pressure == Pressure::Budget && fits_when_pruned && tokens_before(&pruned, before) < old_tokens {
             self.thread.record(Entry::Pruned { before }).await;
             self.thread.notice(Level::Info, t!("agent.pruned")).await;
             return Ok(());
         }
-        entries.pop();
 
         let pinned = pinned(&entries, before, room / 4);
         let worthwhile = match pressure {
@@ -108,7 +109,6 @@ impl Run<'_> {
             bail!(t!("agent.request_too_large", tokens = fixed + estimate_tokens(&pinned), window = window));
         }
         self.activity(Activity::Compacting).await;
-        let context = Context::of(&entries);
         let older = &context.messages[..context.places.partition_point(|&place| place < before)];
         match self.summarise(older, budget, room / 5, pressure).await {
             Ok(Some(text)) => {
