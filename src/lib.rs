@@ -7,6 +7,7 @@ pub mod extend;
 pub mod protocol;
 pub mod provider;
 pub mod safety;
+mod schema;
 pub mod session;
 pub mod store;
 pub mod strings;

@@ -33,7 +33,7 @@ impl Run<'_> {
     /// Neighbouring reads overlap. Anything else waits for what is before it, and is judged only then.
     pub async fn call_all(&self, calls: &[ToolCall], tools: &Registry) {
         self.thread.seen.sent();
-        let allowance = &Allowance::new(if calls.len() > 1 { self.room_for_results(&tools.specs) } else { u64::MAX });
+        let allowance = &Allowance::new(if calls.len() > 1 { self.room_for_results(tools) } else { u64::MAX });
         let (mut overlapping, mut outcomes) = (Vec::new(), Vec::new());
         for call in calls {
             let overlaps = calls.len() > 1 && self.overlaps(call, tools).await;

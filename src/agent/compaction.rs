@@ -11,11 +11,12 @@ use super::context::{Context, message_tokens, request_text, total_tokens};
 use super::model::Answered;
 use super::run::Run;
 use super::turn::{last_prompt, prompts};
-use crate::protocol::{Activity, Entry, Level, Message, ToolSpec};
+use crate::protocol::{Activity, Entry, Level, Message};
 use crate::provider::{ProviderError, Request};
 use crate::session::checklist;
 use crate::t;
 use crate::text::{clip_middle, estimate_tokens};
+use crate::tools::Registry;
 
 const SUMMARY_PROMPT: &str = include_str!("../../assets/prompts/summary.md");
 /// No usable window needs room made below this, so a short conversation need not wait to learn it.
@@ -55,7 +56,7 @@ pub enum Pressure<'a> {
 }
 
 impl Run<'_> {
-    pub async fn make_room(&self, tools: &[ToolSpec], pressure: Pressure<'_>) -> Result<()> {
+    pub async fn make_room(&self, tools: &Registry, pressure: Pressure<'_>) -> Result<()> {
         let model = self.model()?;
         let entries = self.thread.entries();
         let context = Context::of(&entries);
@@ -115,7 +116,7 @@ impl Run<'_> {
                 self.thread.record(Entry::Summary { text, pinned, before }).await;
                 // The prefix is new anyway, so this is the moment to pick up edited instructions.
                 *self.agent.instructions.lock().unwrap() = None;
-                self.brief(&crate::tools::Registry::new(&self.agent.servers, !self.thread.is_main())).await;
+                self.brief(tools).await;
             }
             Ok(None) => {}
             Err(error) if pressure == Pressure::Budget => {
@@ -128,7 +129,7 @@ impl Run<'_> {
     }
 
     /// What is free now, or else what a compaction would keep.
-    pub fn room_for_results(&self, tools: &[ToolSpec]) -> u64 {
+    pub fn room_for_results(&self, tools: &Registry) -> u64 {
         let Ok(model) = self.model() else { return u64::MAX };
         let free = model.budget().saturating_sub(Context::of(&self.thread.entries()).tokens(tools));
         (free / 10 * 9).max(model.budget() / 3)
@@ -172,12 +173,10 @@ impl Run<'_> {
                     (notes, rest) = (clip_middle(reply.text.trim(), max_tokens).into_owned(), &rest[taken..]);
                 }
                 Answered::Interrupted(_) => return Ok(None),
-                Answered::Failed(ProviderError::Overflow { .. }) if allowance > 400 => {
+                Answered::Failed(ProviderError::Overflow(_)) if allowance > 400 => {
                     allowance = allowance.min(prompt_tokens) / 2
                 }
-                Answered::Failed(ProviderError::Overflow { message } | ProviderError::Failed(message)) => {
-                    bail!(message)
-                }
+                Answered::Failed(error) => bail!(error),
             }
         }
         Ok(Some(notes))

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::protocol::{CallEnded, CallState, Entry, Message, Prompt, Reply, ToolCall, ToolSpec, Usage};
+use crate::protocol::{CallEnded, CallState, Entry, Message, Prompt, Reply, ToolCall, Usage};
 use crate::text::estimate_tokens;
+use crate::tools::Registry;
 
 const NO_RESULT: &str =
     "No result: the program stopped during this call. It may or may not have taken effect; check before repeating it.";
@@ -72,12 +73,12 @@ impl<'log> Context<'log> {
         self.counted.map(|(usage, _)| usage)
     }
 
-    pub fn fixed_tokens(&self, tools: &[ToolSpec]) -> u64 {
-        estimate_tokens(self.system) + tool_tokens(tools)
+    pub fn fixed_tokens(&self, tools: &Registry) -> u64 {
+        estimate_tokens(self.system) + tools.tokens
     }
 
     /// The provider's count where there is one, and an estimate for what came after it.
-    pub fn tokens(&self, tools: &[ToolSpec]) -> u64 {
+    pub fn tokens(&self, tools: &Registry) -> u64 {
         let covered = self.counted.map_or(0, |(_, messages)| messages);
         let (earlier, later) = self.messages.split_at(covered);
         let estimate = self.fixed_tokens(tools) + total_tokens(earlier);
@@ -114,10 +115,6 @@ fn with_attachments(prompt: &Prompt) -> Cow<'_, str> {
         *text.to_mut() += &format!("\n\n<file path=\"{}\">\n{}\n</file>", attachment.path, attachment.text);
     }
     text
-}
-
-pub fn tool_tokens(tools: &[ToolSpec]) -> u64 {
-    estimate_tokens(&serde_json::to_string(tools).unwrap_or_default())
 }
 
 pub fn total_tokens(messages: &[Message]) -> u64 {

@@ -7,7 +7,7 @@ use super::link::Link;
 use crate::config::providers::Endpoint;
 use crate::config::{self, Flags, Loaded, ModelSettings, Settings};
 use crate::protocol::{Answer, Approval, Choice, Dialog, Level, Response, Risk};
-use crate::provider::{Provider, ProviderError, candidates};
+use crate::provider::{Provider, candidates};
 use crate::t;
 
 pub enum Chosen {
@@ -138,7 +138,8 @@ async fn complete(
         };
         match listed {
             Ok(listed) => break listed,
-            Err(ProviderError::Failed(cause) | ProviderError::Overflow { message: cause }) => {
+            Err(error) => {
+                let cause = error.to_string();
                 let choices =
                     [t!("agent.setup_new_key"), t!("agent.setup_anyway")].map(|label| Choice::new(label, "")).to_vec();
                 match link.pick(t!("agent.setup_check_failed"), &cause, choices, 0, cancel).await {

@@ -33,9 +33,8 @@ impl Run<'_> {
     /// Brings the model up to date. The system prompt is replaced only if the tools or the instructions differ.
     pub async fn brief(&self, tools: &Registry) {
         let instructions = self.instructions().await;
-        let digest = blake3::hash(serde_json::json!([SYSTEM, &*instructions, tools.specs]).to_string().as_bytes())
-            .to_hex()[..16]
-            .to_owned();
+        let briefing = [SYSTEM.as_bytes(), instructions.as_bytes(), tools.digest.as_bytes()].concat();
+        let digest = blake3::hash(&briefing).to_hex()[..16].to_owned();
         let entries = self.thread.entries();
         let current = entries.iter().rev().find_map(|entry| match &**entry {
             Entry::System { tools, .. } => Some(tools),

@@ -53,9 +53,10 @@ impl<'a> Run<'a> {
 
     pub async fn drive(&self) -> Result<StopReason> {
         let (mut rounds, mut nudged, mut objections) = (0, false, 0);
+        let mut tools = Registry::new(&self.agent.servers, !self.thread.is_main());
         loop {
             self.hear_steering().await;
-            let tools = Registry::new(&self.agent.servers, !self.thread.is_main());
+            tools.refresh();
             self.brief(&tools).await;
             let Some(reply) = self.think(&tools).await? else { return Ok(StopReason::Interrupted) };
             rounds += 1;
@@ -92,13 +93,12 @@ impl<'a> Run<'a> {
     async fn think(&self, tools: &Registry) -> Result<Option<Reply>> {
         let (model, mut overflows) = (self.model()?, 0);
         loop {
-            self.make_room(&tools.specs, if overflows > 0 { Pressure::Overflow(overflows) } else { Pressure::Budget })
-                .await?;
+            self.make_room(tools, if overflows > 0 { Pressure::Overflow(overflows) } else { Pressure::Budget }).await?;
             self.require_saved()?;
             self.activity(Activity::Thinking).await;
             let entries = self.thread.entries();
             let context = Context::of(&entries);
-            let prompt_tokens = context.tokens(&tools.specs);
+            let prompt_tokens = context.tokens(tools);
             if self.thread.is_main() {
                 self.agent.show_context(prompt_tokens, context.usage()).await;
             }
@@ -129,11 +129,11 @@ impl<'a> Run<'a> {
                     }
                     return Ok(None);
                 }
-                Answered::Failed(ProviderError::Overflow { .. }) if overflows < MAX_OVERFLOWS => overflows += 1,
-                Answered::Failed(ProviderError::Overflow { message }) => {
+                Answered::Failed(ProviderError::Overflow(_)) if overflows < MAX_OVERFLOWS => overflows += 1,
+                Answered::Failed(ProviderError::Overflow(message)) => {
                     bail!(t!("agent.does_not_fit", cause = message))
                 }
-                Answered::Failed(ProviderError::Failed(message)) => bail!(message),
+                Answered::Failed(error) => bail!(error),
             }
         }
     }

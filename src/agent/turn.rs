@@ -8,11 +8,13 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
+use super::context::Context;
 use super::prompt::{INTERRUPTED, PLAN_ACCEPTED};
 use super::run::Run;
 use super::thread::Thread;
 use crate::protocol::{Activity, Entry, Event, Level, Mode, Prompt, StopReason, TurnEnded, Usage};
 use crate::t;
+use crate::tools::Registry;
 
 /// Without a screen there is no later turn that could pick up a slow server's tools.
 const MCP_PATIENCE: Duration = Duration::from_secs(10);
@@ -106,13 +108,13 @@ impl Agent {
 
     pub(super) async fn show_main_context(&self) {
         let entries = self.conversation().entries();
-        let context = super::context::Context::of(&entries);
-        let tokens = if context.messages.is_empty() { 0 } else { context.tokens(&self.main_tools().specs) };
+        let context = Context::of(&entries);
+        let tokens = if context.messages.is_empty() { 0 } else { context.tokens(&self.main_tools()) };
         self.show_context(tokens, context.usage()).await;
     }
 
-    pub(super) fn main_tools(&self) -> crate::tools::Registry {
-        crate::tools::Registry::new(&self.servers, false)
+    pub(super) fn main_tools(&self) -> Registry {
+        Registry::new(&self.servers, false)
     }
 }
 

@@ -53,6 +53,7 @@ impl Agent {
         while let Some((work, cancel)) = self.link.next_work().await {
             self.report(self.perform(work, &cancel).await).await;
             self.link.activity(Activity::Idle).await;
+            return_spare_memory();
         }
     }
 
@@ -94,6 +95,7 @@ impl Agent {
             self.conversation().notice(Level::Warning, problem).await;
         }
         self.sandbox().await;
+        return_spare_memory();
     }
 
     async fn serve_asides(self: &Arc<Self>) {
@@ -125,5 +127,14 @@ impl Agent {
             self.choose_provider(cancel).await?;
         }
         self.model().ok_or_else(|| anyhow::anyhow!(t!("agent.no_model")))
+    }
+}
+
+/// Glibc keeps freed memory for reuse, and the next piece of work may be hours away.
+fn return_spare_memory() {
+    // SAFETY: it touches no memory that is in use.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

@@ -9,7 +9,7 @@ use super::{BadUsage, Exit, logging, say};
 use crate::config::Loaded;
 use crate::config::providers::Endpoint;
 use crate::protocol::SandboxKind;
-use crate::provider::{Provider, ProviderError};
+use crate::provider::Provider;
 use crate::safety::sandbox::Sandbox;
 use crate::t;
 use crate::workspace::programs::Programs;
@@ -64,9 +64,7 @@ async fn examine(endpoint: Endpoint) -> Vec<Finding> {
     let provider = Provider::new(endpoint);
     let listed = match provider.models().await {
         Ok(listed) => listed,
-        Err(ProviderError::Failed(cause) | ProviderError::Overflow { message: cause }) => {
-            return vec![(BROKEN, name, format!("{address}: {cause}"))];
-        }
+        Err(cause) => return vec![(BROKEN, name, format!("{address}: {cause}"))],
     };
     provider.warm_up().await;
     let model = provider.model();

@@ -65,7 +65,8 @@ fn say_aside(text: &str) {
 
 /// Runs async work to its end, without then waiting for blocking threads that no one needs any more.
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    let runtime = builder.enable_all().on_thread_park(crate::provider::let_tokens_gather).build()?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

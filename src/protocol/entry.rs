@@ -141,6 +141,20 @@ pub struct Outcome {
     pub changes: Vec<FileChange>,
 }
 
+impl Outcome {
+    pub fn new(state: CallState, text: impl Into<String>) -> Self {
+        Self { state, text: text.into(), ..Self::default() }
+    }
+
+    pub fn done(text: impl Into<String>) -> Self {
+        Self::new(CallState::Done, text)
+    }
+
+    pub fn failed(text: impl Into<String>) -> Self {
+        Self::new(CallState::Failed, text)
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallState {

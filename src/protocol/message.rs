@@ -38,6 +38,7 @@ pub struct Image {
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
+    /// A JSON Schema with only the keywords that every provider takes.
     pub parameters: Value,
 }
 

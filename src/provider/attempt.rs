@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::failure::{Cause, Failure};
+use super::pace::Pace;
 use super::stream::Assembler;
 use super::wire::{Body, Prompt};
 use super::{Provider, Request, history};
@@ -17,7 +18,7 @@ use crate::protocol::{Delta, Origin, Reply, ToolSpec};
 use crate::t;
 
 /// Deltas that come faster than this are merged: a screen could not show them apart.
-const DELTA_INTERVAL: Duration = Duration::from_millis(20);
+const DELTA_INTERVAL: Duration = Duration::from_millis(50);
 /// How long the usage, or the end of the body, may take once the model has stopped.
 const TAIL_TIMEOUT: Duration = Duration::from_secs(2);
 const ANTHROPIC_OUTPUT: u64 = 32_000;
@@ -114,6 +115,7 @@ impl Provider {
             }
         };
         let mut next_send = std::pin::pin!(sleep(Duration::ZERO));
+        let mut pace = Pace::default();
         while !assembler.is_whole() {
             let chunk = tokio::select! {
                 biased;
@@ -125,6 +127,7 @@ impl Provider {
                 chunk = response.chunk() => chunk,
                 () = async { sleep(TAIL_TIMEOUT).await }, if assembler.has_stopped() => break,
             };
+            pace.count_piece();
             match chunk {
                 Ok(Some(bytes)) => assembler.feed(&bytes)?,
                 Err(error) if !assembler.has_stopped() => return Err(self.connection.failure(&error)),

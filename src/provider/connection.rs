@@ -117,6 +117,18 @@ impl Connection {
         self.send(self.request(self.url(self.endpoint.wire.route()), Some(body)).await?).await
     }
 
+    /// The document at a route beside `/v1`; null where the server has none. Why is not worked out, since the rules
+    /// for that are slow to compile and stay in memory.
+    pub async fn probe(&self, route: &str, body: Option<Value>) -> Value {
+        let fetch = async {
+            let request =
+                self.request(self.root_url(route), body.map(|body| body.to_string().into_bytes())).await.ok()?;
+            let response = request.timeout(PROBE_TIMEOUT).send().await.ok().filter(|got| got.status().is_success())?;
+            serde_json::from_slice(&http::read_up_to(response, PAGE_LIMIT).await.ok()?).ok()
+        };
+        fetch.await.unwrap_or_default()
+    }
+
     /// Fetches one JSON document.
     pub async fn json(&self, url: Url, body: Option<Value>, timeout: Duration) -> Result<Value, Failure> {
         let request = self.request(url, body.map(|body| body.to_string().into_bytes())).await?;

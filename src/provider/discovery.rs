@@ -98,11 +98,6 @@ impl Connection {
         Ok(found)
     }
 
-    /// Null where the server has no such route.
-    async fn probe(&self, route: &str, body: Option<Value>) -> Value {
-        self.json(self.root_url(route), body, PROBE_TIMEOUT).await.unwrap_or_default()
-    }
-
     pub fn ollama_window(&self) -> NonZeroU64 {
         self.endpoint.options.num_ctx.unwrap_or(OLLAMA_WINDOW)
     }

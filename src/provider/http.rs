@@ -46,7 +46,7 @@ pub async fn read_up_to(mut response: Response, limit: usize) -> reqwest::Result
 }
 
 /// The innermost cause, such as "Connection refused". The outer ones say little and hold the whole URL.
-pub fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+pub fn root_cause(error: &dyn Error) -> String {
+    let causes = std::iter::successors(Some(error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }

@@ -7,8 +7,8 @@ mod discovery;
 mod failure;
 mod history;
 pub mod http;
+mod pace;
 mod retry;
-mod schema;
 pub mod stream;
 mod wire;
 
@@ -21,6 +21,7 @@ pub use self::candidates::{Candidate, candidates};
 use self::connection::{Connection, PROBE_TIMEOUT};
 use self::discovery::Discovered;
 pub use self::failure::{Cause, Failure};
+pub use self::pace::let_tokens_gather;
 use crate::config::providers::{Endpoint, ModelFacts, Wire};
 use crate::protocol::{Message, ToolSpec, Usage};
 use crate::t;
@@ -38,9 +39,16 @@ pub struct Request<'a> {
 #[derive(Debug)]
 pub enum ProviderError {
     /// The prompt does not fit. The caller should compact and ask again.
-    Overflow { message: String },
+    Overflow(String),
     /// Retries are used up or cannot help. The text says what to do, in the provider's words too.
     Failed(String),
+}
+
+impl std::fmt::Display for ProviderError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::Overflow(text) | Self::Failed(text)) = self;
+        formatter.write_str(text)
+    }
 }
 
 pub struct Provider {

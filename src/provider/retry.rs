@@ -130,7 +130,7 @@ impl Provider {
         let said = t!("provider.said", address = endpoint.address(), words = self.quote(&failure));
         let variable = endpoint.key_variable.as_deref().unwrap_or("key_env");
         let advice = match (failure.cause, failure.wait) {
-            (Cause::Overflow, _) => return ProviderError::Overflow { message: said },
+            (Cause::Overflow, _) => return ProviderError::Overflow(said),
             (Cause::Model, _) if model.is_empty() => {
                 let advice = match self.offered().await {
                     Some(offered) => format!("{}\n{offered}", t!("provider.name_a_model")),

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::analysis::{Call, analyse};
 use super::git::Git;
-use super::places::{Places, resolve};
+use super::places::Places;
 use super::table::Loss;
 use crate::config::Settings;
 use crate::t;
 use crate::text::byte_size;
-use crate::workspace::checkpoint::{Checkpoints, is_regenerated};
+use crate::workspace::checkpoint::Checkpoints;
+use crate::workspace::folders::is_regenerated;
+use crate::workspace::paths::real;
 
 const MAX_NAMES: usize = 20;
 const MAX_FILES: usize = 500_000;
@@ -21,7 +23,7 @@ pub fn consequences(script: &str, settings: &Settings, store: &Checkpoints, stop
     let mut count = Count { places: &places, stopped, files: BTreeMap::new(), incomplete: false, notes: Vec::new() };
     for call in analyse(script, &places).calls.iter().filter(|call| call.loses.is_some()) {
         for folder in &call.folders {
-            count.incomplete |= folder.as_ref().and_then(|folder| count.call(call, &resolve(folder))).is_none();
+            count.incomplete |= folder.as_ref().and_then(|folder| count.call(call, &real(folder))).is_none();
         }
     }
     if stopped() { Vec::new() } else { count.describe(store) }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::places::{Places, resolve};
+use super::places::Places;
 use super::table::TABLE;
+use crate::workspace::paths::real;
 use crate::workspace::programs::Programs;
 
 const MAX_SUBMODULE_DEPTH: usize = 4;
@@ -79,7 +80,7 @@ impl<'a> Git<'a> {
 
     fn has_hooks(&self) -> bool {
         let folder = records(self.command(&["rev-parse", "--git-path", "hooks"]), '\n').and_then(|mut all| all.pop());
-        let Some(folder) = folder.map(|folder| resolve(&self.folder.join(folder))) else { return false };
+        let Some(folder) = folder.map(|folder| real(&self.folder.join(folder))) else { return false };
         let is_hook = |entry: std::fs::DirEntry| entry.path().extension().is_none_or(|end| end != "sample");
         // Among the working files, a hook can appear at any moment.
         !folder.iter().any(|name| name == ".git") || folder.read_dir().into_iter().flatten().flatten().any(is_hook)

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::table::Names;
 use crate::config::Settings;
-use crate::workspace::checkpoint::VERSION_CONTROL;
-pub use crate::workspace::paths::real as resolve;
+use crate::workspace::folders::VERSION_CONTROL;
+use crate::workspace::paths::{real, resolve};
 use crate::workspace::programs::Programs;
 use crate::workspace::temporary::Temporary;
 
@@ -68,9 +68,9 @@ impl Places {
     pub fn new(settings: &Settings, readable: &[PathBuf]) -> Self {
         Self {
             roots: settings.roots.clone(),
-            home: settings.dirs.home.as_deref().map(resolve),
-            own: [&settings.dirs.config, &settings.dirs.data].map(|folder| resolve(folder)).into(),
-            readable: readable.iter().map(|folder| resolve(folder)).collect(),
+            home: settings.dirs.home.as_deref().map(real),
+            own: [&settings.dirs.config, &settings.dirs.data].map(|folder| real(folder)).into(),
+            readable: readable.iter().map(|folder| real(folder)).collect(),
             temporary: Temporary::new(settings),
             programs: Programs::new(settings),
             search_path: std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect(),
@@ -116,7 +116,8 @@ impl Places {
         let root = self.roots.iter().find(|root| within(root) && private.as_ref().is_none_or(|p| root.starts_with(p)));
         if let Some(root) = root {
             let is_control = |name: &std::ffi::OsStr| control_folders().any(|c| name.eq_ignore_ascii_case(c));
-            let linked = || control_folders().any(|name| within(&resolve(&root.join(name))));
+            let linked =
+                || control_folders().any(|name| resolve(root, name.as_ref()).is_ok_and(|target| within(&target)));
             let control = path.iter().skip(root.iter().count()).any(is_control) || linked();
             return if control { Place::Control } else { Place::Workspace };
         }

@@ -7,7 +7,7 @@ mod output;
 mod tokens;
 mod units;
 
-pub use diff::unified_diff;
+pub use diff::{changed_bytes, line_diff, unified_diff};
 pub use file::{encoding_of, read_document};
 pub use hidden::{printable, reveal};
 pub use output::{Colour, Output, Pen, is_plain, plain_output};

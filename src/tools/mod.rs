@@ -32,7 +32,7 @@ pub use list_dir::listing;
 pub use registry::{Invocation, Registry};
 
 use crate::config::Settings;
-use crate::protocol::{Access, CallId, CallState, Effect, Event, Outcome};
+use crate::protocol::{Access, CallId, Effect, Event, Outcome};
 use crate::safety::sandbox::Sandbox;
 use crate::session::Conversation;
 use crate::workspace::files::Seen;
@@ -126,20 +126,6 @@ impl Context {
 
     async fn blocking(self, work: impl FnOnce(&Self) -> Result<Outcome> + Send + 'static) -> Result<Outcome> {
         tokio::task::spawn_blocking(move || work(&self)).await?
-    }
-}
-
-impl Outcome {
-    pub fn new(state: CallState, text: impl Into<String>) -> Self {
-        Self { state, text: text.into(), ..Self::default() }
-    }
-
-    pub fn done(text: impl Into<String>) -> Self {
-        Self::new(CallState::Done, text)
-    }
-
-    pub fn failed(text: impl Into<String>) -> Self {
-        Self::new(CallState::Failed, text)
     }
 }
 

@@ -11,7 +11,8 @@ use super::{Context, Host, Tool};
 use crate::config::Settings;
 use crate::extend::mcp::{McpTool, Servers};
 use crate::protocol::{Effect, Outcome, ToolSpec};
-use crate::text::clip_middle;
+use crate::schema;
+use crate::text::{clip_middle, estimate_tokens};
 use crate::workspace::paths;
 
 static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(super::built_in);
@@ -22,11 +23,15 @@ pub(super) struct BuiltIn {
     parse: fn(Value, &Settings) -> Result<Invocation>,
 }
 
-/// The tools on offer in one request.
+/// The tools on offer.
 pub struct Registry {
     pub specs: Vec<ToolSpec>,
-    external: Vec<McpTool>,
+    /// What the specs add to each request.
+    pub tokens: u64,
+    pub digest: blake3::Hash,
+    external: Vec<Arc<McpTool>>,
     servers: Arc<Servers>,
+    for_delegate: bool,
 }
 
 #[derive(Clone)]
@@ -44,8 +49,17 @@ impl Registry {
     pub fn new(servers: &Arc<Servers>, for_delegate: bool) -> Self {
         let external = servers.tools();
         let own = BUILT_IN.iter().filter(|tool| !(for_delegate && tool.main_only)).map(|tool| &tool.spec);
-        let specs = own.chain(external.iter().map(|tool| &tool.spec)).cloned().collect();
-        Self { specs, external, servers: servers.clone() }
+        let specs: Vec<_> = own.chain(external.iter().map(|tool| &tool.spec)).cloned().collect();
+        let json = serde_json::to_string(&specs).unwrap_or_default();
+        let (tokens, digest) = (estimate_tokens(&json), blake3::hash(json.as_bytes()));
+        Self { specs, tokens, digest, external, servers: servers.clone(), for_delegate }
+    }
+
+    /// Follows the servers, whose tools come and go.
+    pub fn refresh(&mut self) {
+        if !self.servers.tools().iter().map(Arc::as_ptr).eq(self.external.iter().map(Arc::as_ptr)) {
+            *self = Self::new(&self.servers, self.for_delegate);
+        }
     }
 
     pub fn parse(&self, name: &str, arguments: &str, settings: &Settings) -> Result<Invocation> {
@@ -90,32 +104,13 @@ impl Invocation {
 }
 
 pub(super) fn tool<T: Tool>() -> BuiltIn {
-    let mut settings = schemars::generate::SchemaSettings::draft07();
-    settings.inline_subschemas = true;
-    let mut parameters = settings.into_generator().into_root_schema_for::<T>().to_value();
-    let description = parameters["description"].take().as_str().unwrap_or_default().replace('\n', " ");
-    keep_portable(&mut parameters);
+    let mut derived = schemars::schema_for!(T).to_value();
+    let description = derived["description"].take().as_str().unwrap_or_default().replace('\n', " ");
+    let parameters = schema::portable(&derived);
     BuiltIn {
         spec: ToolSpec { name: T::NAME.to_owned(), description, parameters },
         main_only: T::MAIN_ONLY,
         parse: parse::<T>,
-    }
-}
-
-/// Leaves only the keywords that every provider takes.
-fn keep_portable(schema: &mut Value) {
-    let Some(node) = schema.as_object_mut() else { return };
-    let portable = ["type", "description", "properties", "required", "items", "enum"];
-    node.retain(|keyword, value| portable.contains(&keyword.as_str()) && !value.is_null());
-    for (keyword, value) in node {
-        match (keyword.as_str(), &mut *value) {
-            // An optional argument is one that is not required, not one that may be null.
-            ("type", Value::Array(types)) => *value = types[0].take(),
-            ("enum", Value::Array(names)) => names.retain(|name| !name.is_null()),
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(keep_portable),
-            ("items", _) => keep_portable(value),
-            _ => {}
-        }
     }
 }
 
@@ -157,7 +152,7 @@ impl<T: Tool> Action for T {
 
 struct External {
     servers: Arc<Servers>,
-    tool: McpTool,
+    tool: Arc<McpTool>,
     arguments: Value,
 }
 

@@ -36,7 +36,7 @@ impl Transcript {
         if index == self.pane.items().len() {
             self.push(reasoning_item(String::new().into(), true));
         }
-        self.pane.edit(index).body.push(more);
+        self.pane.append(index, more);
     }
 
     pub fn stream_text(&mut self, more: &str) {
@@ -51,7 +51,7 @@ impl Transcript {
             self.text = Some(self.pane.items().len());
             self.push(reply_item(String::new().into()));
         }
-        self.text.into_iter().for_each(|index| self.pane.edit(index).body.push(more));
+        self.text.into_iter().for_each(|index| self.pane.append(index, more));
     }
 
     pub fn forget_streamed(&mut self) {

@@ -2,7 +2,10 @@
 
 pub mod checkpoint;
 pub mod files;
+pub mod finder;
+pub mod folders;
 pub mod paths;
+pub mod platform;
 pub mod process;
 pub mod programs;
 pub mod repository;

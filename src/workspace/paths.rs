@@ -65,10 +65,13 @@ fn follow(
             Component::Prefix(_) | Component::RootDir => resolved.push(component),
             Component::Normal(name) => {
                 let mut next = resolved.join(name);
-                if next.symlink_metadata().is_err() {
-                    next = when_missing(&resolved, name).unwrap_or(next);
+                let mut link = next.read_link();
+                if link.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+                    && let Some(twin) = when_missing(&resolved, name)
+                {
+                    (link, next) = (twin.read_link(), twin);
                 }
-                resolved = match next.read_link() {
+                resolved = match link {
                     Ok(_) if *links >= MAX_LINKS => return Err(io::Error::other("too many levels of symbolic links")),
                     Ok(target) => {
                         *links += 1;

@@ -7,7 +7,7 @@ use codelite_tui::strings::Translated;
 use regex::Regex;
 
 /// Anything may use these.
-const BASE: [&str; 5] = ["protocol", "store", "strings", "t", "text"];
+const BASE: [&str; 6] = ["protocol", "schema", "store", "strings", "t", "text"];
 /// What else each part may use.
 const LAYERS: [(&str, &[&str]); 10] = [
     ("config", &[]),

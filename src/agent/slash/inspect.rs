@@ -6,7 +6,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::Agent;
-use crate::agent::context::{Context, message_tokens, tool_tokens};
+use crate::agent::context::{Context, message_tokens};
 use crate::protocol::{Choice, Dialog, Level, Message, ReportBody, Response};
 use crate::t;
 use crate::text::{estimate_tokens, token_count};
@@ -16,14 +16,14 @@ const BAR_WIDTH: u64 = 20;
 
 impl Agent {
     pub(super) async fn show_context_use(&self) -> Result<()> {
-        let (entries, tools) = (self.conversation().entries(), self.main_tools().specs);
+        let (entries, tools) = (self.conversation().entries(), self.main_tools());
         let context = Context::of(&entries);
         let sum = |wanted: fn(&Message) -> bool| {
             context.messages.iter().filter(|message| wanted(message)).map(message_tokens).sum()
         };
         let parts: [(&str, u64); 5] = [
             (t!("agent.context_system"), estimate_tokens(context.system)),
-            (t!("agent.context_tools"), tool_tokens(&tools)),
+            (t!("agent.context_tools"), tools.tokens),
             (t!("agent.context_user"), sum(|message| matches!(message, Message::User { .. }))),
             (t!("agent.context_replies"), sum(|message| matches!(message, Message::Assistant { .. }))),
             (t!("agent.context_results"), sum(|message| matches!(message, Message::Tool { .. }))),

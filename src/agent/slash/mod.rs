@@ -113,7 +113,7 @@ impl Agent {
         let (model, turn) = (self.require_model(cancel).await?, Turn::new(Rounds::Limited, cancel));
         self.link.activity(Activity::Compacting).await;
         Run::new(self, &turn, self.main_thread(), Some(model))
-            .make_room(&self.main_tools().specs, Pressure::Asked(focus))
+            .make_room(&self.main_tools(), Pressure::Asked(focus))
             .await?;
         self.show_main_context().await;
         Ok(())

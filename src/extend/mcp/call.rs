@@ -14,7 +14,8 @@ use crate::text::byte_size;
 /// Each report of progress starts it again.
 const SILENCE: Duration = Duration::from_secs(120);
 const TOTAL: Duration = Duration::from_secs(1_800);
-const MAX_TEXT_BYTES: usize = 50_000;
+/// For the tool log. The model gets what its window has room for.
+const MAX_TEXT_BYTES: usize = 1_000_000;
 const MAX_IMAGES: usize = 4;
 /// Providers refuse anything larger, and a refused image would stay in the conversation.
 const MAX_IMAGE_BASE64: usize = 5_000_000;
@@ -65,13 +66,11 @@ fn outcome(result: &Value) -> Outcome {
         passages.push(result.get("structuredContent").map_or(nothing.into(), Value::to_string));
     }
     let mut text = passages.join("\n");
-    let mut output = None;
     if text.len() > MAX_TEXT_BYTES {
-        output = Some(text[..text.floor_char_boundary(20 * MAX_TEXT_BYTES)].to_owned());
         let whole = byte_size(text.len() as u64);
         text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-        text += &format!("\n[Cut: the result has {whole}. Call again with narrower arguments for the rest.]");
+        text += &format!("\n[Cut: the result has {whole}.]");
     }
     let state = if result["isError"] == true { CallState::Failed } else { CallState::Done };
-    Outcome { state, text, images, output, ..Outcome::default() }
+    Outcome { images, ..Outcome::new(state, text) }
 }

@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use self::server::{Server, State};
 use super::document::one_line;
 use crate::config::Settings;
-use crate::protocol::{CallState, Event, Level, Outcome, ToolSpec};
+use crate::protocol::{Event, Level, Outcome, ToolSpec};
 use crate::t;
 
 #[derive(Debug, Clone)]
@@ -66,7 +66,7 @@ impl Servers {
     }
 
     /// Sorted by server and tool, so that the list changes only when the tools do.
-    pub fn tools(&self) -> Vec<McpTool> {
+    pub fn tools(&self) -> Vec<Arc<McpTool>> {
         let tools = self.states.values().map(|state| match &*state.borrow() {
             State::Ready { tools, .. } => tools.clone(),
             _ => Vec::new(),
@@ -84,10 +84,8 @@ impl Servers {
             Some(peer) => call::call(peer, &tool.tool, arguments).await,
             None => Err(anyhow::anyhow!("it is not running")),
         };
-        result.unwrap_or_else(|error| Outcome {
-            state: CallState::Failed,
-            text: format!("The MCP server {} gave no result: {}", tool.server, server::cause(&error)),
-            ..Outcome::default()
+        result.unwrap_or_else(|error| {
+            Outcome::failed(format!("The MCP server {} gave no result: {}", tool.server, server::cause(&error)))
         })
     }
 
@@ -99,7 +97,7 @@ impl Servers {
                 State::Down(cause) => format!("{}\n\n    {}", t!("extend.mcp_down"), cause.replace('\n', "\n    ")),
                 State::Ready { tools, .. } => {
                     let line =
-                        |tool: &McpTool| format!("\n- `{}` {}", tool.tool, one_line(&tool.spec.description, 100));
+                        |tool: &Arc<McpTool>| format!("\n- `{}` {}", tool.tool, one_line(&tool.spec.description, 100));
                     format!(
                         "{}\n{}",
                         t!("extend.mcp_ready", count = tools.len()),

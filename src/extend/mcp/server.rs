@@ -17,8 +17,9 @@ use super::{McpTool, name};
 use crate::config::Settings;
 use crate::extend::last_output;
 use crate::protocol::ToolSpec;
-use crate::t;
+use crate::provider::http;
 use crate::workspace::process::exit_code;
+use crate::{schema, t};
 
 /// Generous, since `npx` and `uvx` first download the server.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -32,7 +33,7 @@ pub enum State {
     Starting,
     Ready {
         peer: Peer<RoleClient>,
-        tools: Vec<McpTool>,
+        tools: Vec<Arc<McpTool>>,
     },
     /// With the translated cause.
     Down(String),
@@ -103,11 +104,13 @@ impl Server {
                     .chars()
                     .take(MAX_DESCRIPTION_CHARS)
                     .collect(),
-                parameters: tool.input_schema.as_ref().clone().into(),
+                parameters: schema::portable(&tool.input_schema.as_ref().clone().into()),
             },
         };
-        self.state
-            .send_replace(State::Ready { peer: peer.clone(), tools: by_name.into_values().map(describe).collect() });
+        self.state.send_replace(State::Ready {
+            peer: peer.clone(),
+            tools: by_name.into_values().map(describe).map(Arc::new).collect(),
+        });
         Ok(())
     }
 }
@@ -127,11 +130,10 @@ async fn patiently<T, E: Into<anyhow::Error>>(request: impl Future<Output = Resu
 
 /// The innermost cause. The outer ones name Rust types, and a URL that may hold a token.
 pub fn cause(error: &anyhow::Error) -> String {
-    let outermost: &dyn std::error::Error = match error.downcast_ref() {
+    http::root_cause(match error.downcast_ref() {
         Some(ClientInitializeError::TransportError { error, .. }) => &*error.error,
         _ => error.as_ref(),
-    };
-    std::iter::successors(Some(outermost), |error| error.source()).last().unwrap_or(outermost).to_string()
+    })
 }
 
 struct Client {

@@ -8,10 +8,10 @@ mod responses;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Request;
 use super::failure::{Cause, Failure};
 use super::history::{Call, Turn};
 use super::stream::Draft;
-use super::{Request, schema};
 use crate::config::providers::{ProviderOverride, Replay, Wire};
 use crate::protocol::{Image, ToolSpec};
 use crate::t;
@@ -78,7 +78,7 @@ impl Wire {
 impl Prompt<'_> {
     /// Null without tools, since an empty list is refused.
     fn tools(&self, describe: impl Fn(&ToolSpec, Value) -> Value) -> Value {
-        let tools = self.request.tools.iter().map(|tool| describe(tool, schema::portable(&tool.parameters)));
+        let tools = self.request.tools.iter().map(|tool| describe(tool, tool.parameters.clone()));
         if self.request.tools.is_empty() { Value::Null } else { tools.collect() }
     }
 

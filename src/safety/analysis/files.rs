@@ -6,11 +6,13 @@ use globset::GlobBuilder;
 
 use super::{Folders, Walker, merge};
 use crate::protocol::Access;
-use crate::safety::places::{KNOWN, Place, resolve};
+use crate::safety::places::{KNOWN, Place};
 use crate::safety::shell::Word;
 use crate::safety::table::{Level, TABLE};
 use crate::t;
-use crate::workspace::checkpoint::{RepositoryFinder, is_regenerated};
+use crate::workspace::finder::Finder;
+use crate::workspace::folders::is_regenerated;
+use crate::workspace::paths::real;
 use crate::workspace::secrets::is_secret_file;
 
 /// How many folder entries the wildcards of one command line may be compared with.
@@ -112,7 +114,7 @@ impl Walker<'_> {
     /// An argument of a program that we do not know. The sandbox holds all but secrets.
     pub(super) fn mention(&mut self, word: &Word) {
         for path in self.candidates(word).into_iter().flatten().filter(|path| path.is_file()) {
-            let resolved = resolve(&path);
+            let resolved = real(&path);
             if is_secret_file(&path) || is_secret_file(&resolved) {
                 self.read_path(&path, word, true);
             } else {
@@ -143,7 +145,7 @@ impl Walker<'_> {
     }
 
     fn read_path(&mut self, path: &Path, word: &Word, content: bool) {
-        let resolved = resolve(path);
+        let resolved = real(path);
         let (place, shown) = (self.place(&resolved, word), self.places.show(&resolved));
         let secret = content && (is_secret_file(path) || is_secret_file(&resolved)) && !resolved.is_dir();
         self.found.reads.push((resolved, self.span(&word.span)));
@@ -160,7 +162,7 @@ impl Walker<'_> {
     pub(super) fn redirect(&mut self, word: &Word) {
         self.each_path(word, |walker, path| {
             walker.ordinary(&word.span);
-            walker.write_path(resolve(path), word);
+            walker.write_path(real(path), word);
         });
     }
 
@@ -168,17 +170,16 @@ impl Walker<'_> {
     pub(super) fn write(&mut self, word: &Word, follow: bool) {
         self.each_path(word, |walker, path| {
             let resolved = match (path.parent(), path.file_name()) {
-                (Some(parent), Some(name)) if !follow && !word.text.ends_with(['/', '.']) => resolve(parent).join(name),
-                _ => resolve(path),
+                (Some(parent), Some(name)) if !follow && !word.text.ends_with(['/', '.']) => real(parent).join(name),
+                _ => real(path),
             };
             let is_inner_folder =
                 !resolved.is_symlink() && !is_regenerated(&resolved) && !walker.places.roots.contains(&resolved);
             if !follow && is_inner_folder && walker.places.of(&resolved) == Place::Workspace {
                 // The sandbox would not let it remove the repositories in there.
-                let nested = RepositoryFinder::default().search(std::slice::from_ref(&resolved), &[]);
-                let folders = [resolved.clone()].into_iter().chain(nested);
-                let repositories = folders.map(|folder| folder.join(".git")).filter(|entry| entry.exists());
-                repositories.for_each(|entry| walker.write_path(entry, word));
+                for entry in Finder::for_repositories(std::slice::from_ref(&resolved), &[]).search() {
+                    walker.write_path(entry, word);
+                }
             }
             walker.write_path(resolved, word);
         });

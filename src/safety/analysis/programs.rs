@@ -7,10 +7,11 @@ use super::arguments::{Arguments, first_operand, is_option};
 use super::wrappers::joined;
 use super::{Call, Walker};
 use crate::protocol::Access;
-use crate::safety::places::{Place, resolve};
+use crate::safety::places::Place;
 use crate::safety::shell::{Span, Word};
 use crate::safety::table::{Always, Entry, Level, Operands, TABLE};
 use crate::t;
+use crate::workspace::paths::real;
 
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/usr/bin", "/sbin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 
@@ -212,7 +213,7 @@ impl Walker<'_> {
         }
 
         // Run from another project, a program is there to change that project.
-        let elsewhere = self.here.iter().flatten().map(|folder| resolve(folder)).find(|folder| {
+        let elsewhere = self.here.iter().flatten().map(|folder| real(folder)).find(|folder| {
             entry.operands == Operands::Unknown
                 && !matches!(self.places.of(folder), Place::Workspace | Place::Temporary)
         });

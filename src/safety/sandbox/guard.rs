@@ -11,9 +11,10 @@ use same_file::Handle;
 use super::rescue::Rescue;
 use super::snapshot::{Snapshot, set_aside};
 use crate::safety::git::Git;
-use crate::safety::places::{Places, resolve};
+use crate::safety::places::Places;
 use crate::t;
-use crate::workspace::checkpoint::RepositoryFinder;
+use crate::workspace::finder::Finder;
+use crate::workspace::paths::real;
 use crate::workspace::repository::Repository;
 
 /// What, in a git folder, can make the user's own git run a program.
@@ -31,7 +32,7 @@ struct State {
     /// How many confined commands are running.
     running: usize,
     repositories: Vec<Repository>,
-    finder: RepositoryFinder,
+    finder: Option<Finder>,
     /// The `.git` entries that are held read-only. A command can still move the folder around one.
     held: HashSet<Handle>,
     can_hold: bool,
@@ -70,6 +71,11 @@ pub struct Guard {
 }
 
 impl Guard {
+    /// It has nothing to put back or to say.
+    pub fn is_idle(&self) -> bool {
+        self.watch.is_none()
+    }
+
     /// Puts back what the sandbox could not protect, and says what that was. May block.
     pub fn finish(mut self) -> Vec<String> {
         self.settle();
@@ -129,7 +135,10 @@ impl Watch {
     }
 
     fn nested_repositories(&self, state: &mut State) -> Vec<Repository> {
-        state.finder.search(&self.places.roots, &self.places.own).iter().map(|folder| Repository::at(folder)).collect()
+        let Places { roots, own, .. } = &*self.places;
+        let entries = state.finder.get_or_insert_with(|| Finder::for_repositories(roots, own)).search();
+        let folders = entries.iter().filter_map(|entry| entry.parent());
+        folders.filter(|folder| roots.iter().all(|root| root != folder)).map(Repository::at).collect()
     }
 
     fn save(&self, state: &mut State) -> io::Result<()> {
@@ -223,6 +232,6 @@ impl Watch {
 
 /// We are not confined, so a folder that a command has swapped for a link must not lead our writes elsewhere.
 fn still_in_place(path: &Path) -> io::Result<()> {
-    let moved = path.parent().is_some_and(|folder| resolve(folder) != folder);
+    let moved = path.parent().is_some_and(|folder| real(folder) != folder);
     if moved { Err(io::Error::other(t!("safety.became_a_link"))) } else { Ok(()) }
 }

@@ -20,6 +20,7 @@ use super::{Backend, modes, try_out};
 use crate::config::Settings;
 use crate::protocol::SandboxKind;
 use crate::safety::places::{KNOWN, Places};
+use crate::workspace::paths::real;
 use crate::{store, t};
 
 /// The first that can forbid truncating a file.
@@ -121,7 +122,7 @@ impl Backend for Landlock {
         zones.0.insert("/dev".into(), Right::Hidden);
         let devices = places.expand(&KNOWN.devices).filter(|device| !device.is_symlink());
         zones.0.extend(devices.map(|device| (device, Right::Write)));
-        let needs_scratch = has_hole(&crate::safety::places::resolve(&std::env::temp_dir()), &zones);
+        let needs_scratch = has_hole(&real(&std::env::temp_dir()), &zones);
         if needs_scratch {
             store::create_private_dir(&self.scratch)?;
             zones.0.insert(self.scratch.clone(), Right::Write);

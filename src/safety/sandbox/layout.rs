@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::Confinement;
 use crate::protocol::Access;
-use crate::safety::places::{KNOWN, Place, Places, resolve};
+use crate::safety::places::{KNOWN, Place, Places};
 use crate::store;
+use crate::workspace::paths::real;
 use crate::workspace::repository::Repository;
 use crate::workspace::secrets::{holds_credential, is_secret_file};
 
@@ -37,7 +38,8 @@ impl Zones {
 
     /// A link in a hidden folder is gone with it, so the zone is needed under both names.
     fn set(&mut self, path: &Path, right: Right) {
-        let Ok(resolved) = path.canonicalize() else { return };
+        // Most of the paths in the tables are missing, and this finds that out in one step.
+        let Ok(resolved) = path.metadata().and_then(|_| path.canonicalize()) else { return };
         let under_hidden = path.ancestors().skip(1).any(|folder| self.0.get(folder) == Some(&Right::Hidden));
         if resolved != path && under_hidden && (self.hides(path) || right != Right::Read) {
             self.0.insert(path.to_owned(), right);
@@ -46,13 +48,13 @@ impl Zones {
     }
 
     fn show(&mut self, path: &Path) {
-        if self.hides(path) || self.hides(&resolve(path)) {
+        if self.hides(path) || self.hides(&real(path)) {
             self.set(path, Right::Read);
         }
     }
 
     fn hold(&mut self, path: &Path) {
-        let resolved = resolve(path);
+        let resolved = real(path);
         if self.right_at(&resolved) == Right::Write {
             self.set(&resolved, Right::Read);
         }
@@ -121,7 +123,7 @@ impl Layout {
         zones.set(home, Right::Hidden);
         for entry in home.read_dir().into_iter().flatten().flatten() {
             let (path, is_link) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-            let target = if is_link { resolve(&path) } else { path.clone() };
+            let target = if is_link { real(&path) } else { path.clone() };
             if self.places.hidden_entry(&path).is_none() {
                 if !is_link || (self.places.of(&target) != Place::Hidden && !home.starts_with(&target)) {
                     zones.0.entry(path).or_insert(Right::Read);
@@ -141,7 +143,7 @@ impl Layout {
         }
         places.expand(&KNOWN.credentials).for_each(|file| zones.set(&file, Right::Hidden));
         if network {
-            zones.show(&resolve(Path::new("/etc/resolv.conf")));
+            zones.show(&real(Path::new("/etc/resolv.conf")));
             places.expand(&KNOWN.database_sockets).for_each(|socket| zones.set(&socket, Right::Connect));
         }
     }
@@ -158,8 +160,8 @@ fn named_by_variables(names: impl Iterator<Item = &'static str>) -> impl Iterato
 
 /// A command could turn a path in the workspace into a link to anything, so such paths open nothing.
 fn can_be_opened(places: &Places, path: &Path) -> bool {
-    let holds_home = places.home.as_ref().is_some_and(|home| home.starts_with(resolve(path)));
-    path.is_absolute() && path.exists() && !holds_home && !path.ancestors().any(|a| places.in_workspace(&resolve(a)))
+    let holds_home = places.home.as_ref().is_some_and(|home| home.starts_with(real(path)));
+    path.is_absolute() && path.exists() && !holds_home && !path.ancestors().any(|a| places.in_workspace(&real(a)))
 }
 
 fn toolchains(places: &Places) -> Vec<PathBuf> {
@@ -170,13 +172,13 @@ fn toolchains(places: &Places) -> Vec<PathBuf> {
         if places.of(folder) == Place::Hidden && !found.iter().any(|known| folder.starts_with(known)) {
             // Not the whole parent: tools keep their tokens there.
             let libraries = ["lib", "lib64", "libexec", "include"].map(|name| folder.with_file_name(name));
-            let programs = folder.read_dir().into_iter().flatten().flatten().map(|entry| resolve(&entry.path()));
+            let programs = folder.read_dir().into_iter().flatten().flatten().map(|entry| real(&entry.path()));
             found.push(folder.clone());
             found.extend(libraries.into_iter().chain(programs).filter(|path| can_be_opened(places, path)));
         }
     }
     found.sort();
-    found.dedup_by(|inner, outer| inner.starts_with(&*outer) && resolve(inner).starts_with(resolve(outer)));
+    found.dedup_by(|inner, outer| inner.starts_with(&*outer) && real(inner).starts_with(real(outer)));
     found
 }
 

@@ -4,15 +4,13 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use same_file::Handle;
 
 use super::snapshot::set_aside;
 use crate::store;
-
-/// A folder that changed this recently may change again within the same tick of the file system's clock.
-const SETTLING: Duration = Duration::from_secs(2);
+use crate::workspace::platform::{self, Stamp};
 
 pub struct Rescue {
     folder: PathBuf,
@@ -20,8 +18,8 @@ pub struct Rescue {
     /// Held open, so that a new folder cannot get its identity.
     original: Option<Handle>,
     permissions: Option<fs::Permissions>,
-    /// When each folder of objects last changed, as of its last copy.
-    copied: HashMap<PathBuf, SystemTime>,
+    /// Each folder of objects, as of its last copy.
+    copied: HashMap<PathBuf, Stamp>,
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
@@ -70,7 +68,9 @@ impl Rescue {
     }
 
     fn is_unchanged(&self, inner: &Path) -> bool {
-        self.copied.get(inner).is_some_and(|time| modified(&self.folder.join(inner)) == Some(*time))
+        let matches =
+            |stamp| platform::stat(&self.folder.join(inner)).is_ok_and(|stat| stat.matches(stamp, platform::now()));
+        self.copied.get(inner).copied().is_some_and(matches)
     }
 
     fn copy(&mut self, inner: &Path) -> io::Result<()> {
@@ -78,7 +78,8 @@ impl Rescue {
             return Ok(());
         }
         let (from, to, objects) = (self.folder.join(inner), self.spare.join(inner), holds_objects(inner));
-        let mut settled = modified(&from).filter(|time| objects && time.elapsed().is_ok_and(|age| age > SETTLING));
+        let now = platform::now();
+        let mut stamp = platform::stat(&from).ok().filter(|_| objects).map(|stat| stat.stamp(now));
         store::create_private_dir(&to)?;
         let mut spares: HashMap<_, _> = entries(&to).map(|entry| (entry.file_name(), entry)).collect();
         for entry in entries(&from) {
@@ -87,18 +88,18 @@ impl Rescue {
             if let Some(other_kind) = spare.take_if(|spare| spare.file_type().is_ok_and(|other| other != kind)) {
                 remove(&other_kind.path())?;
             }
-            let stamp = |entry: &fs::DirEntry| entry.metadata().ok().map(|data| (data.len(), data.modified().ok()));
+            let version = |entry: &fs::DirEntry| entry.metadata().ok().map(|data| (data.len(), data.modified().ok()));
             if kind.is_dir() {
-                settled = None;
+                stamp = None;
                 self.copy(&inner.join(name))?;
-            } else if kind.is_file() && spare.is_none_or(|spare| !objects && stamp(&spare) != stamp(&entry)) {
+            } else if kind.is_file() && spare.is_none_or(|spare| !objects && version(&spare) != version(&entry)) {
                 // The user's own git may remove a file at any moment.
                 duplicate(&entry.path(), &to.join(name), objects)
                     .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })?;
             }
         }
         spares.values().try_for_each(|gone| remove(&gone.path()))?;
-        self.copied.extend(settled.map(|time| (inner.to_owned(), time)));
+        self.copied.extend(stamp.map(|stamp| (inner.to_owned(), stamp)));
         Ok(())
     }
 

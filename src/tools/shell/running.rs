@@ -1,6 +1,6 @@
 //! One command, from its start to its report.
 
-use std::io::{ErrorKind, PipeReader, Read};
+use std::io::{BufRead, BufReader, ErrorKind, PipeReader};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -120,6 +120,9 @@ impl Running {
         }
         self.capture.lock().unwrap().finish();
         let spool = self.capture.lock().unwrap().spool();
+        if spool.is_none() && guard.is_idle() {
+            return;
+        }
         let tidy_up = move || {
             spool.as_deref().into_iter().for_each(super::trim_spools);
             guard.finish()
@@ -129,14 +132,15 @@ impl Running {
     }
 
     /// A blocking read is woken only when the pipe was empty; a polled one is woken by every write.
-    fn read_all(&self, mut output: PipeReader) {
-        let mut buffer = vec![0; process::PIPE_BYTES];
+    fn read_all(&self, output: PipeReader) {
+        let mut output = BufReader::with_capacity(process::PIPE_BYTES, output);
         while !self.has_ended() {
-            match output.read(&mut buffer) {
-                Ok(count @ 1..) => self.capture.lock().unwrap().push(&buffer[..count]),
+            match output.fill_buf() {
+                Ok(bytes @ [_, ..]) => self.capture.lock().unwrap().push(bytes),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 _ => return,
             }
+            output.consume(output.buffer().len());
             self.printed.notify_one();
         }
     }

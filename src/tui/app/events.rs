@@ -9,6 +9,7 @@ use crate::t;
 use crate::tui::calls::Calls;
 use crate::tui::dialog::{Modal, Question};
 use crate::tui::layout::{Body, Format};
+use crate::tui::pane::Pane;
 use crate::tui::status::Retry;
 use crate::tui::transcript::Transcript;
 use crate::tui::work::Done;
@@ -83,7 +84,7 @@ impl App {
 
     pub fn done(&mut self, done: Done, now: Instant) {
         match done {
-            Done::Highlighted => return self.restyle(),
+            Done::Highlighted => return self.refresh_panes(Pane::take_inks),
             Done::History(entries) => return self.history.loaded(entries),
             Done::Files { query, paths } => self.menu.found(&query, paths),
             Done::Read { call, purpose, output } => self.spool_read(call, purpose, output, now),

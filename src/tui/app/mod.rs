@@ -27,8 +27,9 @@ use super::work::{Done, Reporter};
 use crate::config::Settings;
 use crate::protocol::{Answer, Command, DialogId, Level, Response, SlashCommand, Status, Step, StopReason};
 
-/// The shortest time between frames that only show more of a stream.
-const STREAM_FRAME: Duration = Duration::from_millis(50);
+/// The shortest time between frames that only show more of a stream. Just under the pace of a model's deltas, so
+/// that each is drawn as it comes.
+const STREAM_FRAME: Duration = Duration::from_millis(48);
 const TOAST_TIME: Duration = Duration::from_secs(4);
 
 /// What only the owner of the terminal can do.
@@ -216,10 +217,18 @@ impl App {
 
     /// For when the same text would now look different.
     pub fn restyle(&mut self) {
-        self.chat.pane.restyle();
-        self.calls.pane.restyle();
-        self.pager.iter_mut().for_each(|(_, pane)| pane.restyle());
-        self.modal_mut().into_iter().for_each(|modal| modal.body.restyle());
+        self.refresh_panes(Pane::restyle);
+    }
+
+    fn refresh_panes(&mut self, refresh: fn(&mut Pane)) {
+        refresh(&mut self.chat.pane);
+        refresh(&mut self.calls.pane);
+        self.pager.iter_mut().for_each(|(_, pane)| refresh(pane));
+        for layer in &mut self.layers {
+            if let Layer::Approval(_, modal) = layer {
+                refresh(&mut modal.body);
+            }
+        }
         self.streamed();
     }
 

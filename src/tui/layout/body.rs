@@ -11,6 +11,9 @@ use crate::protocol::Entry;
 use crate::text::{self, Output, Pen};
 use crate::tui::theme::{Ink, pen_style};
 
+/// An unfinished line may have been taken for the start of a part, so the one before is cut again too.
+const REOPENED_PARTS: usize = 2;
+
 #[derive(Clone)]
 pub enum Source {
     Owned(String),
@@ -104,6 +107,15 @@ impl Body {
         }
     }
 
+    /// Like [`Self::push`], and gives the first part that now looks different.
+    pub fn grow(&mut self, more: &str) -> usize {
+        let reopened = self.part_count().saturating_sub(REOPENED_PARTS);
+        let before = self.parts[reopened..].to_vec();
+        self.push(more);
+        self.part_count();
+        reopened + before.iter().zip(&self.parts[reopened..]).take_while(|(old, new)| old == new).count()
+    }
+
     pub fn push_inked(&mut self, more: &str, ink: Ink) {
         if let Format::Words(inks) = &mut self.format
             && inks.last().is_none_or(|last| last.1 != ink)
@@ -115,8 +127,7 @@ impl Body {
 
     pub fn part_count(&mut self) -> usize {
         if self.parts.last().map_or(0, |last| last.range.end) < self.source.len() {
-            // An unfinished line may have been taken for the start of a part, so the one before is cut again too.
-            let reopened = self.parts.drain(self.parts.len().saturating_sub(2)..).next();
+            let reopened = self.parts.drain(self.parts.len().saturating_sub(REOPENED_PARTS)..).next();
             let (start, within) = match (reopened, &self.format) {
                 (Some(part), _) => (part.range.start, part.within),
                 (None, Format::Markdown) => (0, Within::Prose),

@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::time::Duration;
 
 use ratatui::style::Style;
-use similar::{ChangeTag, TextDiff};
+use similar::TextDiff;
 
 use super::highlight::LineInks;
 use super::parts::{pieces, starts_line, without_line_end};
 use super::{Breaks, Highlighter, Row, Run, clip, glyphs, indent, tint, wrap};
-use crate::text::reveal;
+use crate::text::{changed_bytes, reveal};
 use crate::tui::theme::Ink;
 
 /// Lines that share less than this are different lines, and marking their words would be noise.
@@ -103,6 +103,7 @@ struct Line {
     digits: usize,
     path: Range<usize>,
     inks: LineInks,
+    /// Counted from the start of `content`.
     changed: Vec<Range<usize>>,
 }
 
@@ -186,16 +187,9 @@ fn mark_words(source: &str, hunk: &mut [Line]) {
             if diff.ratio() < LIKENESS {
                 continue;
             }
-            let (mut old_at, mut new_at) = (old.content.start, new.content.start);
-            for word in diff.iter_all_changes() {
-                let length = word.value().len();
-                match word.tag() {
-                    ChangeTag::Delete => old.changed.push(old_at..old_at + length),
-                    ChangeTag::Insert => new.changed.push(new_at..new_at + length),
-                    ChangeTag::Equal => {}
-                }
-                old_at += if word.tag() == ChangeTag::Insert { 0 } else { length };
-                new_at += if word.tag() == ChangeTag::Delete { 0 } else { length };
+            for (in_old, in_new) in changed_bytes(&diff) {
+                old.changed.push(in_old);
+                new.changed.push(in_new);
             }
         }
     }
@@ -213,7 +207,7 @@ fn code_rows(source: &str, line: &Line, width: usize) -> Vec<Row> {
         let bytes = start + glyph.offset..start + glyph.bytes().end;
         let ink = line.inks[..line.inks.partition_point(|ink| ink.0 <= glyph.offset)].last().map(|ink| ink.1);
         let mut style = Style::from(ink.unwrap_or_default());
-        if line.changed.iter().any(|range| range.contains(&bytes.start)) {
+        if line.changed.iter().any(|range| range.contains(&glyph.offset)) {
             style = style.patch(word);
         }
         match runs.last_mut() {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
@@ -51,6 +52,7 @@ pub struct Highlighter(Option<Arc<Shared>>);
 struct Shared {
     cache: Arc<Mutex<Cache>>,
     worker: OnceLock<mpsc::Sender<Job>>,
+    misses: AtomicUsize,
     ready: Arc<dyn Fn() + Send + Sync>,
 }
 
@@ -89,7 +91,17 @@ impl Highlighter {
 
     /// `ready` is called from another thread when more inks are known.
     pub fn new(ready: impl Fn() + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(Shared { cache: Arc::default(), worker: OnceLock::new(), ready: Arc::new(ready) })))
+        Self(Some(Arc::new(Shared {
+            cache: Arc::default(),
+            worker: OnceLock::new(),
+            misses: AtomicUsize::new(0),
+            ready: Arc::new(ready),
+        })))
+    }
+
+    /// How often [`Self::inks`] has had to leave lines plain for now.
+    pub fn misses(&self) -> usize {
+        self.0.as_ref().map_or(0, |shared| shared.misses.load(Ordering::Relaxed))
     }
 
     /// The inks known so far for `lines` of the code that begins at `start`. `language` is a name or an extension.
@@ -112,6 +124,7 @@ impl Highlighter {
             }
         }
         if !wanted.is_empty() {
+            shared.misses.fetch_add(1, Ordering::Relaxed);
             let job = Job { language: language.into(), code: source[from..end].into(), wanted };
             let _ = shared.worker.get_or_init(|| start_worker(shared)).send(job);
         }

@@ -58,13 +58,26 @@ impl Glyph<'_> {
     }
 }
 
+/// Nearly all that is drawn is ASCII, borders or Chinese. These never join each other, which spares the tables.
+fn lone_width(character: char) -> Option<usize> {
+    match character {
+        '\0'..='\x7f' => Some(usize::from(!character.is_ascii_control())),
+        '─'..='▟' => Some(1),
+        '\u{4e00}'..='\u{9fff}' => Some(2),
+        _ => None,
+    }
+}
+
 pub fn glyphs(text: &str) -> impl Iterator<Item = Glyph<'_>> {
     let mut offset = 0;
     std::iter::from_fn(move || {
         let rest = &text[offset..];
-        let (text, width) = match rest.as_bytes() {
-            [] => return None,
-            [first @ ..0x80] | [first @ ..0x80, ..0x80, ..] => (&rest[..1], usize::from(!first.is_ascii_control())),
+        let mut characters = rest.chars();
+        let first = characters.next()?;
+        let (text, width) = match lone_width(first) {
+            Some(width) if characters.next().is_none_or(|next| lone_width(next).is_some()) => {
+                (&rest[..first.len_utf8()], width)
+            }
             _ => {
                 let cluster = rest.graphemes(true).next()?;
                 let shapeless = cluster.contains(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'));

@@ -22,6 +22,11 @@ struct Spot {
     row: usize,
 }
 
+struct LaidOut {
+    rows: Rc<[Row]>,
+    lacks_inks: bool,
+}
+
 /// A row in view.
 struct Shown {
     spot: Spot,
@@ -58,7 +63,7 @@ pub struct Pane {
     more_above: bool,
     more_below: bool,
     /// The rows of the parts in view, by item and part.
-    laid_out: HashMap<(usize, usize), Rc<[Row]>>,
+    laid_out: HashMap<(usize, usize), LaidOut>,
     highlighter: Highlighter,
     /// What the mouse went down on, and what it is over now.
     dragged: Option<[Range<Point>; 2]>,
@@ -82,6 +87,14 @@ impl Pane {
     pub fn edit(&mut self, index: usize) -> &mut Item {
         self.laid_out.retain(|key, _| key.0 != index);
         &mut self.items[index]
+    }
+
+    /// Adds to an item's body, and keeps the rows that stay as they are.
+    pub fn append(&mut self, index: usize, more: &str) {
+        let item = &mut self.items[index];
+        let unchanged = item.body.grow(more);
+        let last_kept = if item.showing() == Preview::All { unchanged } else { 0 };
+        self.laid_out.retain(|key, _| key.0 != index || key.1 <= last_kept);
     }
 
     pub fn push(&mut self, item: Item) -> usize {
@@ -115,6 +128,11 @@ impl Pane {
     /// For when the same text would now look different.
     pub fn restyle(&mut self) {
         self.laid_out.clear();
+    }
+
+    /// For when more code has been highlighted.
+    pub fn take_inks(&mut self) {
+        self.laid_out.retain(|_, laid_out| !laid_out.lacks_inks);
     }
 
     pub fn has_more_below(&self) -> bool {
@@ -215,8 +233,12 @@ impl Pane {
 
     fn rows(&mut self, item: usize, part: usize) -> Rc<[Row]> {
         let width = self.width();
-        let lay_out = || self.items[item].rows(part, width, &self.highlighter).into();
-        self.laid_out.entry((item, part)).or_insert_with(lay_out).clone()
+        let lay_out = || {
+            let misses = self.highlighter.misses();
+            let rows = self.items[item].rows(part, width, &self.highlighter).into();
+            LaidOut { rows, lacks_inks: self.highlighter.misses() != misses }
+        };
+        self.laid_out.entry((item, part)).or_insert_with(lay_out).rows.clone()
     }
 
     fn rows_from(&mut self, mut spot: Spot, count: usize) -> Vec<Shown> {

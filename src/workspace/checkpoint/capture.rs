@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::layout::is_cache;
 use super::lease::{self, Lease};
-use super::platform::{self, FileKind, Stat};
-use super::record::{Change, Doubt, Kind, Known, Record, State, Step, StepId, StoredPath, UNSETTLED, Why};
+use super::record::{Change, Doubt, Kind, Known, Record, State, Step, StepId, StoredPath, Why};
 use super::scan::{Finding, Found, Scan, Scanner};
 use super::store::Store;
 use crate::t;
 use crate::text::byte_size;
+use crate::workspace::folders::is_cache;
+use crate::workspace::platform::{self, FileKind, Stat, UNSETTLED};
 
 /// With more files left out than this, a checkpoint is not worth the name.
 const MAX_LEFT_OUT: usize = 500;

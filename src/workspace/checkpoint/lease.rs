@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
-use super::platform::nanoseconds;
 use super::record::StepId;
 use crate::store::private_options;
+use crate::workspace::platform::nanoseconds;
 
 const EXTENSION: &str = "lease";
 const HEARTBEAT: Duration = Duration::from_millis(100);

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::record::{Change, ContentId, Known, Location, Record, Stamp, State, Step, StepId, UNSETTLED};
+use super::record::{Change, ContentId, Known, Location, Record, State, Step, StepId};
+use crate::workspace::platform::{Stamp, UNSETTLED};
 
 #[derive(Default)]
 pub struct Ledger {

@@ -8,10 +8,10 @@ mod lease;
 mod ledger;
 mod packs;
 mod plan;
-mod platform;
+
 mod rebuild;
 mod record;
-mod repositories;
+
 mod restore;
 mod room;
 mod scan;
@@ -24,10 +24,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::layout::Layout;
-pub use self::layout::{VERSION_CONTROL, is_regenerated};
+
 use self::lease::Lease;
 use self::record::{Kind, State, StepId};
-pub use self::repositories::RepositoryFinder;
+
 use self::store::Store;
 use crate::config::Settings;
 use crate::protocol::{ChangeKind, FileChange};

@@ -5,13 +5,13 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::layout::is_cache;
 use super::plan::Reversal;
-use super::platform::{self, FileKind};
 use super::record::State;
 use super::store::Store;
 use crate::store::private_options;
 use crate::t;
+use crate::workspace::folders::is_cache;
+use crate::workspace::platform::{self, FileKind};
 
 /// Always the same name, so that the next undo clears away what a killed one left.
 const DRAFT: &str = ".codelite-undo.tmp";

@@ -7,17 +7,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::platform;
 use crate::protocol::ChangeKind;
+use crate::workspace::platform::{self, Stamp};
 
 /// The first half of the content's BLAKE3 hash.
 pub type ContentId = [u8; 16];
 pub type StepId = u64;
-
-/// A digest of what `stat` says. While it stays the same, so does the content.
-pub type Stamp = u64;
-/// Matches nothing: the file was so fresh that another write might leave its times as they are.
-pub const UNSETTLED: Stamp = 0;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Record {

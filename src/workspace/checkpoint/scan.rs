@@ -5,14 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::SystemTime;
 
 use rayon::prelude::*;
 
-use super::layout::{Layout, is_regenerated};
+use super::layout::Layout;
 use super::ledger::{Ledger, Listing};
-use super::platform::{self, FileKind, OpenFolder, Stat};
-use super::record::{Known, Stamp, State, Why};
+use super::record::{Known, State, Why};
+use crate::workspace::folders::{is_regenerated, is_version_control};
+use crate::workspace::platform::{self, FileKind, OpenFolder, Stamp, Stat};
 
 /// A path that is not, or may not be, as the ledger has it.
 pub struct Finding {
@@ -51,7 +51,7 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(layout: &'a Layout, ledger: &'a Ledger) -> Self {
-        Self { layout, ledger, now: platform::nanoseconds(SystemTime::now()), entries: AtomicUsize::new(0) }
+        Self { layout, ledger, now: platform::now(), entries: AtomicUsize::new(0) }
     }
 
     /// All that is under `roots`, level by level.
@@ -172,7 +172,7 @@ impl<'a> Scanner<'a> {
         let found = match stat {
             Err(error) if is_gone(&error) => Found::State(State::Absent),
             Err(_) => return scan.closed.push(path),
-            Ok(_) if Layout::is_version_control(name) => {
+            Ok(_) if is_version_control(name) => {
                 // The sandbox looks after git's data by itself.
                 scan.closed.extend((name != ".git").then(|| path.clone()));
                 Found::State(State::unsaved(Why::Skipped))

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use encoding_rs::{Encoding, GB18030, GBK, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::matching::Replacement;
-use crate::text::{byte_size, encoding_of};
+use crate::text::{byte_size, changed_bytes, encoding_of, line_diff};
 
 pub const MAX_EDIT_BYTES: u64 = 64 << 20;
+const DIFF_PATIENCE: Duration = Duration::from_secs(1);
 const SNIFFED_BYTES: usize = 8192;
 
 pub struct Document {
@@ -86,22 +88,9 @@ impl Document {
         if self.encoding == UTF_8 && self.crlf.is_empty() && self.bytes.len() == self.bom + self.text.len() {
             return vec![(replacement.range.clone(), new)];
         }
-        let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-            (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
-        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(1);
-        let operations =
-            similar::capture_diff_slices_deadline(similar::Algorithm::Myers, &old_lines, &new_lines, Some(deadline));
-        let length = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
-        let (mut old_at, mut new_at, mut changed) = (replacement.range.start, 0, Vec::new());
-        for operation in operations {
-            let old_end = old_at + length(&old_lines[operation.old_range()]);
-            let new_end = new_at + length(&new_lines[operation.new_range()]);
-            if operation.tag() != similar::DiffTag::Equal {
-                changed.push((old_at..old_end, &new[new_at..new_end]));
-            }
-            (old_at, new_at) = (old_end, new_end);
-        }
-        changed
+        let start = replacement.range.start;
+        let changed = changed_bytes(&line_diff(old, new, DIFF_PATIENCE));
+        changed.into_iter().map(|(in_old, in_new)| (start + in_old.start..start + in_old.end, &new[in_new])).collect()
     }
 
     /// Each new line ends as the one that it replaces did; further lines end like their neighbour.

@@ -1,19 +1,25 @@
 //! Which files hold secrets, and the blanking of secret values.
 
 mod redactor;
-mod scan;
+
 mod values;
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap};
+use std::fs::DirEntry;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use redactor::{MARKER, Redactor};
-use scan::Scan;
+
 use serde::Deserialize;
 pub use values::holds_credential;
 
+use super::finder::Finder;
+use super::paths::real;
+use super::platform::{self, Stamp};
 use crate::config::{ModelSettings, Settings};
+
+const MAX_FOLDERS: usize = 50_000;
 
 /// `assets/safety/secrets.toml`, where each field is explained.
 #[derive(Deserialize)]
@@ -60,7 +66,9 @@ pub struct Secrets {
 }
 
 struct Found {
-    scan: Scan,
+    finder: Finder,
+    /// The secret files, as of when each was read.
+    read: HashMap<PathBuf, Stamp>,
     /// A value stays secret when its file is moved or removed.
     values: BTreeSet<String>,
     redactor: Option<Redactor>,
@@ -69,7 +77,10 @@ struct Found {
 impl Secrets {
     /// Does no I/O.
     pub fn new(settings: &Settings) -> Self {
-        let found = Found { scan: Scan::new(&settings.roots), values: BTreeSet::new(), redactor: None };
+        let is_secret =
+            |entry: &DirEntry| !entry.file_type().is_ok_and(|kind| kind.is_dir()) && is_secret_file(&entry.path());
+        let finder = Finder::new(&settings.roots, &[], MAX_FOLDERS, is_secret);
+        let found = Found { finder, read: HashMap::new(), values: BTreeSet::new(), redactor: None };
         Self { model: settings.model.clone(), keys: OnceLock::new(), found: Mutex::new(found) }
     }
 
@@ -105,7 +116,13 @@ impl Secrets {
             found.values.extend(values::in_environment());
         }
         found.values.extend(self.model_keys().0.iter().cloned());
-        found.values.extend(found.scan.changed_files().iter().flat_map(|file| values::in_file(file)));
+        let now = platform::now();
+        for file in found.finder.search() {
+            let Ok(stat) = platform::stat(&real(&file)) else { continue };
+            if !found.read.insert(file.clone(), stat.stamp(now)).is_some_and(|earlier| stat.matches(earlier, now)) {
+                found.values.extend(values::in_file(&file));
+            }
+        }
         found.redactor.take_if(|_| found.values.len() != known);
         found.redactor.get_or_insert_with(|| Redactor::new(found.values.clone())).clone()
     }

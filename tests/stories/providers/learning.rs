@@ -52,7 +52,7 @@ async fn ollama_is_asked_for_a_window_that_holds_a_task() {
 async fn ollama_behind_v1_is_never_sent_a_prompt_that_it_would_cut() {
     let model = serving(&[("/api/ps", json!({"models": [{"name": "scripted:latest", "context_length": 4_096}]}))]);
     let outcome = Conversation { estimate: 5_000, ..Conversation::new() }.step(&own(&model, Wire::Chat, "")).await;
-    assert!(matches!(outcome, Err(ProviderError::Overflow { message }) if message.contains("--provider ollama")));
+    assert!(matches!(outcome, Err(ProviderError::Overflow(message)) if message.contains("--provider ollama")));
     assert_eq!(model.request_count(), 0);
 }
 
@@ -63,7 +63,7 @@ async fn an_overflow_is_handed_back_and_teaches_the_window() {
         model.set_unlisted_window(1_000);
         let provider = own(&model, wire, "");
         let outcome = Conversation::new().say(&"word ".repeat(2_000)).step(&provider).await;
-        assert!(matches!(outcome, Err(ProviderError::Overflow { .. })), "{outcome:?}");
+        assert!(matches!(outcome, Err(ProviderError::Overflow(_))), "{outcome:?}");
         assert_eq!((provider.window(), model.refusals().len()), (Some(1_000), 1));
     }
 }
@@ -83,7 +83,7 @@ async fn a_reply_with_no_room_is_an_overflow() {
     for _ in 0..2 {
         let mut conversation = Conversation::new();
         let outcome = conversation.step(&own(&model, Wire::Chat, "context_window = 8_000")).await;
-        assert!(matches!(outcome, Err(ProviderError::Overflow { .. })), "{outcome:?}");
+        assert!(matches!(outcome, Err(ProviderError::Overflow(_))), "{outcome:?}");
         assert_eq!(conversation.shown(), "");
     }
 }

@@ -24,6 +24,6 @@ async fn a_long_prompt_is_read_whole_or_refused_and_never_cut() {
     {
         let outcome = long().step(&provider).await;
         println!("With a window of {:?}: {outcome:?}", provider.window());
-        assert!(matches!(outcome, Err(ProviderError::Overflow { .. })));
+        assert!(matches!(outcome, Err(ProviderError::Overflow(_))));
     }
 }

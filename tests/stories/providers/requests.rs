@@ -192,33 +192,6 @@ async fn openrouter_gets_its_reasoning_details_back_joined_and_signed() {
 }
 
 #[tokio::test]
-async fn schemas_are_reduced_to_what_every_provider_takes() {
-    let model = Model::start([says("Hi")]);
-    let mut conversation = Conversation::new();
-    conversation.tools[0].parameters = json!({
-        "$schema": "draft", "additionalProperties": false, "required": ["tree", "gone"],
-        "properties": {
-            "tree": {"$ref": "#/$defs/tree", "description": "Near."},
-            "limit": {"type": ["integer", "null"], "minimum": 0, "maximum": 9},
-            "mode": {"anyOf": [{"oneOf": [{"const": "a"}, {"const": "b"}]}, {"type": "null"}]},
-            "anything": true,
-        },
-        "$defs": {"tree": {"description": "Far.", "properties": {"kids": {"items": {"$ref": "#/$defs/tree"}}}}},
-    });
-    conversation.step(&own(&model, Wire::Chat, "")).await.unwrap();
-    let expected = json!({
-        "type": "object", "required": ["tree"],
-        "properties": {
-            "tree": {"type": "object", "description": "Near.", "properties": {"kids": {"type": "array", "items": {"type": "object"}}}},
-            "limit": {"type": "integer", "description": "(maximum: 9)"},
-            "mode": {"type": "string", "enum": ["a", "b"]},
-            "anything": {"type": "string"},
-        },
-    });
-    assert_eq!(last_body(&model)["tools"][0]["function"]["parameters"], expected);
-}
-
-#[tokio::test]
 async fn the_users_headers_and_fields_are_laid_over_the_request() {
     let model = Model::start([says("Hi")]);
     let fields = "headers.X-Team = 'blue'\nextra_body = { think = false, options.temperature = 0.5 }";

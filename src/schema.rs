@@ -2,14 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
-use super::wire::list;
-
 /// Definitions may refer to themselves, or multiply without end.
 const DEEPEST: usize = 12;
 const MOST_NODES: usize = 2_000;
 /// Providers drop or refuse these, so they are told in the description.
 const TOLD: [&str; 10] =
     ["default", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "enum", "const"];
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
 
 pub fn portable(schema: &Value) -> Value {
     let mut reducer = Reducer { root: schema, open_references: Vec::new(), nodes: 0 };
@@ -137,5 +139,34 @@ impl<'a> Flat<'a> {
         });
         let written = self.all("description").find_map(Value::as_str).map(str::to_owned);
         Some(written.into_iter().chain(limits).collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn references_combinations_and_limits_are_spelled_out() {
+        let schema = json!({
+            "$schema": "draft", "additionalProperties": false, "required": ["tree", "gone"],
+            "properties": {
+                "tree": {"$ref": "#/$defs/tree", "description": "Near."},
+                "limit": {"type": ["integer", "null"], "minimum": 0, "maximum": 9},
+                "mode": {"anyOf": [{"oneOf": [{"const": "a"}, {"const": "b"}]}, {"type": "null"}]},
+                "anything": true,
+            },
+            "$defs": {"tree": {"description": "Far.", "properties": {"kids": {"items": {"$ref": "#/$defs/tree"}}}}},
+        });
+        let expected = json!({
+            "type": "object", "required": ["tree"],
+            "properties": {
+                "tree": {"type": "object", "description": "Near.", "properties": {"kids": {"type": "array", "items": {"type": "object"}}}},
+                "limit": {"type": "integer", "description": "(maximum: 9)"},
+                "mode": {"type": "string", "enum": ["a", "b"]},
+                "anything": {"type": "string"},
+            },
+        });
+        assert_eq!(portable(&schema), expected);
     }
 }

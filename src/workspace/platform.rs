@@ -1,10 +1,13 @@
-//! The few file operations that differ between systems.
+//! What `stat` says about a file, and the few other file operations that differ between systems.
 
 use std::time::{Duration, SystemTime};
 
-use super::record::{Stamp, UNSETTLED};
-
 pub use system::*;
+
+/// A digest of what `stat` says. While it stays the same, so does the content.
+pub type Stamp = u64;
+/// Matches nothing: the file was so fresh that another write might leave its times as they are.
+pub const UNSETTLED: Stamp = 0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FileKind {
@@ -52,6 +55,10 @@ impl Stat {
 /// Stamps are stored, so they cannot come from the standard hasher, which may differ between releases.
 fn mix(digest: u64, value: u64) -> u64 {
     (digest ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+}
+
+pub fn now() -> i64 {
+    nanoseconds(SystemTime::now())
 }
 
 pub fn nanoseconds(time: SystemTime) -> i64 {
