@@ -131,10 +131,15 @@ impl Conversation {
         let entries = self.entries();
         let (kept, dropped) = entries.split_at(to);
         self.append(Entry::Rewound { to });
-        // A job from before that point may have ended since, or may still be running.
-        let open = open_calls(kept);
+        // Jobs are not rewound: an earlier one may have ended since, and a later one may still be running.
+        let (open_then, open_now) = (open_calls(kept), open_calls(&entries));
         for entry in dropped {
-            if matches!(&**entry, Entry::CallEnded(ended) if open.contains(&ended.call)) {
+            let still_holds = match &**entry {
+                Entry::CallStarted(started) => open_now.contains(&started.call),
+                Entry::CallEnded(ended) => open_then.contains(&ended.call),
+                _ => false,
+            };
+            if still_holds {
                 self.append(Entry::clone(entry));
             }
         }

@@ -106,6 +106,18 @@ fn rewind_takes_back_files_the_conversation_or_both() {
 }
 
 #[test]
+fn a_job_from_after_the_rewind_point_keeps_its_row() {
+    let project = Project::new();
+    let job = calls("run_command", serde_json::json!({ "command": "sleep 593.1", "background": true }));
+    let model = Model::start([job, says("It is up.")]);
+    let mut screen = project.open(&model, UNASKED);
+    finish_turn(&project, &mut screen, "serve");
+    screen.submit("/rewind").wait_for("just before this message").answer(ENTER);
+    screen.wait_for("Files only").answer(DOWN).press(ENTER).wait_until_gone("It is up.");
+    screen.wait_for("job 1 sleep 593.1");
+}
+
+#[test]
 fn a_command_that_was_running_when_we_were_killed_is_undone() {
     let project = Project::new().file("changed", "old").file("gone", "old");
     let before = picture(&project.root);
