@@ -20,8 +20,6 @@ use crate::protocol::{
 use crate::text::first_tokens;
 use crate::tools::{Context, Host, Invocation, Permit, Registry};
 
-const REPEATS_TO_WARN: u32 = 2;
-const REPEATS_TO_PAUSE: u32 = 5;
 const DEFAULT_RESULT_TOKENS: u64 = 4000;
 const OWN_COMMAND_TIMEOUT_S: u64 = 3600;
 const CHECK_TIMEOUT_S: u64 = 600;
@@ -78,7 +76,7 @@ impl Run<'_> {
                     self.within(allowance, &invocation.effect, self.between_hooks(call, &invocation, context).await)
                 }
             };
-            self.count_failure(call, &mut outcome);
+            self.repeats.count(call, &mut outcome);
             outcome
         };
         self.in_row(&call.name, subject, answers, work).await
@@ -148,30 +146,6 @@ impl Run<'_> {
             self.thread.conversation.notice(Level::Warning, warning).await;
         }
         result.blocked
-    }
-
-    fn count_failure(&self, call: &ToolCall, outcome: &mut Outcome) {
-        let mut failures = self.failures.lock().unwrap();
-        if outcome.state == CallState::Done && !outcome.changes.is_empty() {
-            failures.clear();
-        }
-        if matches!(outcome.state, CallState::Failed | CallState::Refused) {
-            // Timings and process ids differ from run to run of the same failure.
-            let failure: String = outcome.text.chars().filter(|c| !c.is_ascii_digit()).collect();
-            let times = failures
-                .entry(blake3::hash([&call.name, &call.arguments, &failure].map(String::as_str).concat().as_bytes()))
-                .or_default();
-            *times += 1;
-            if *times >= REPEATS_TO_WARN {
-                outcome.text += &format!(
-                    "\n[This same call has now failed {times} times. Do not repeat it: change your approach, or ask the user.]"
-                );
-            }
-        }
-    }
-
-    pub fn is_stuck(&self) -> bool {
-        self.failures.lock().unwrap().values().any(|&times| times >= REPEATS_TO_PAUSE)
     }
 
     async fn check_project(&self, tools: &Registry, allowance: &Allowance) {

@@ -1,22 +1,21 @@
 //! The one gate: every effect is judged, put to the user where need be, recorded, and checkpointed if it changes files.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use tokio::sync::OwnedMutexGuard;
 
 use super::Agent;
 use super::calls::not_run;
+use super::checkpointing::scope;
 use super::run::Run;
 use crate::protocol::{
-    Answer, Approval, CallId, CallState, Dialog, DialogId, Effect, Entry, Event, FileChange, Level, Outcome, Reply,
-    Response, Risk, SandboxKind, VerdictRecord,
+    Answer, Approval, CallId, CallState, Dialog, DialogId, Effect, Entry, Event, Level, Outcome, Response, SandboxKind,
+    VerdictRecord,
 };
 use crate::safety::{self, Decision, Verdict};
-use crate::t;
+
 use crate::tools::{Context, Invocation, Permit};
-use crate::workspace::checkpoint::{Cover, Scope};
+use crate::workspace::checkpoint::Cover;
 
 impl Run<'_> {
     pub async fn through_gate(&self, tool: &str, invocation: &Invocation, context: Context) -> Outcome {
@@ -179,89 +178,6 @@ impl Run<'_> {
         };
         let lines = self.agent.blocking(count).await;
         self.agent.link.send(Event::Consequences { dialog, lines }).await;
-    }
-
-    async fn begin_checkpoint(
-        &self,
-        effect: &Effect,
-        verdict: &Verdict,
-        changing: OwnedMutexGuard<()>,
-    ) -> Result<OpenCheckpoint, Outcome> {
-        let (agent, turn, effect) = (self.agent.clone(), self.turn.id.clone(), effect.clone());
-        let begin = move |_: &Agent| {
-            let cover = agent.checkpoints.begin(&turn, scope(&effect));
-            (cover, OpenCheckpoint { agent, turn, ended: false, _changing: changing })
-        };
-        let (cover, checkpoint) =
-            self.turn.cancel.run_until_cancelled(self.agent.blocking(begin)).await.ok_or_else(not_run)?;
-        match cover {
-            // It was let through unasked on the promise of undo.
-            Cover::Nothing(reason)
-                if verdict.decision == Decision::Allow
-                    && verdict.risk == Risk::Safe
-                    && !self.agent.settings.auto_approve =>
-            {
-                Err(Outcome::failed(format!("Not run, because no checkpoint could be made: {reason}")))
-            }
-            _ => Ok(checkpoint),
-        }
-    }
-
-    async fn end_checkpoint(&self, mut checkpoint: OpenCheckpoint) -> Vec<FileChange> {
-        match self.agent.blocking(move |_| checkpoint.end()).await {
-            Ok(changes) => changes,
-            Err(error) => {
-                self.thread
-                    .conversation
-                    .notice(Level::Warning, t!("agent.checkpoint_failed", error = format!("{error:#}")))
-                    .await;
-                Vec::new()
-            }
-        }
-    }
-}
-
-impl Agent {
-    /// The first search for secret files walks the whole workspace, so it starts before a command has to wait for it.
-    pub(super) fn warm_secrets(&self, reply: &Reply) {
-        if !reply.calls.is_empty() && !self.warmed.swap(true, Ordering::Relaxed) {
-            let secrets = self.secrets.clone();
-            tokio::task::spawn_blocking(move || secrets.all());
-        }
-    }
-}
-
-/// Ends when dropped, so that an interrupt cannot leave the user's later changes counted as the assistant's.
-struct OpenCheckpoint {
-    agent: Arc<Agent>,
-    turn: String,
-    ended: bool,
-    _changing: OwnedMutexGuard<()>,
-}
-
-impl OpenCheckpoint {
-    fn end(&mut self) -> anyhow::Result<Vec<FileChange>> {
-        self.ended = true;
-        let changes = self.agent.checkpoints.end();
-        if !self.agent.jobs.running().is_empty() {
-            self.agent.checkpoints.watch_jobs(Some(&self.turn));
-        }
-        changes
-    }
-}
-
-impl Drop for OpenCheckpoint {
-    fn drop(&mut self) {
-        if !self.ended {
-            let _ = self.end();
-        }
-    }
-}
-
-fn scope(effect: &Effect) -> Scope<'_> {
-    match effect {
-        Effect::Write(path) => Scope::File(path),
-        _ => Scope::Workspace,
     }
 }
 

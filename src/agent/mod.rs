@@ -3,6 +3,7 @@
 mod allowance;
 mod attachments;
 mod calls;
+mod checkpointing;
 mod compaction;
 mod context;
 pub mod demo;
@@ -11,11 +12,15 @@ mod hints;
 mod link;
 mod model;
 mod onboarding;
+mod pinned;
 mod prompt;
+mod repeats;
 mod run;
 mod slash;
 mod status;
+mod summary;
 mod thread;
+mod trust;
 mod turn;
 mod work;
 

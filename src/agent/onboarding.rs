@@ -1,12 +1,12 @@
-//! The questions before the first turn: whether to trust the project, and which model to use.
+//! The set-up: which provider, which key and which model to use.
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::link::Link;
 use crate::config::providers::Endpoint;
-use crate::config::{self, Flags, Loaded, ModelSettings, Settings};
-use crate::protocol::{Answer, Approval, Choice, Dialog, Level, Response, Risk};
+use crate::config::{self, ModelSettings, Settings};
+use crate::protocol::{Choice, Level};
 use crate::provider::{Provider, candidates};
 use crate::t;
 
@@ -23,36 +23,6 @@ pub enum Occasion {
     NoModelYet,
     /// The default stays as it is.
     Switch,
-}
-
-pub async fn settle_trust(loaded: Loaded, flags: &Flags, link: &Link) -> Settings {
-    let Some(untrusted) = loaded.untrusted else { return loaded.settings };
-    let names = untrusted.held_back.join(", ");
-    let approval = Approval {
-        call: None,
-        risk: Risk::Confirm,
-        subject: untrusted.content.clone(),
-        risky_part: None,
-        reason: t!("agent.trust_question", settings = names),
-        access: None,
-        diff: None,
-        rule: None,
-        counting: false,
-    };
-    if link.ask(Dialog::Approval(approval), &link.shutdown).await != Response::Answer(Answer::Once) {
-        link.toast(Level::Warning, t!("agent.untrusted", settings = names)).await;
-        return loaded.settings;
-    }
-    match untrusted.trust().and_then(|()| config::load(flags)) {
-        Ok(trusted) => {
-            link.update_status(|status| status.mode = trusted.settings.mode).await;
-            trusted.settings
-        }
-        Err(error) => {
-            link.toast(Level::Error, format!("{error:#}")).await;
-            loaded.settings
-        }
-    }
 }
 
 pub fn is_ready(model: &ModelSettings) -> bool {

@@ -12,6 +12,7 @@ use super::Agent;
 use super::compaction::Pressure;
 use super::context::Context;
 use super::model::{Answered, Model};
+use super::repeats::Repeats;
 use super::thread::Thread;
 use super::turn::{Rounds, Turn};
 use crate::config::HookEvent;
@@ -30,8 +31,7 @@ pub struct Run<'a> {
     pub thread: Thread,
     /// Absent only for the user's own command, which needs none.
     pub model: Option<Arc<Model>>,
-    /// How often each call has failed in the same way since a file last changed.
-    pub failures: Mutex<HashMap<blake3::Hash, u32>>,
+    pub repeats: Repeats,
     /// A summary failed, so another is tried only when there is no other way.
     pub summary_failed: AtomicBool,
     /// How long each open call has waited for the user, which is no part of its own time.
@@ -45,7 +45,7 @@ impl<'a> Run<'a> {
             turn,
             thread,
             model,
-            failures: Mutex::default(),
+            repeats: Repeats::default(),
             summary_failed: AtomicBool::new(false),
             waited: Mutex::default(),
         }
@@ -79,7 +79,7 @@ impl<'a> Run<'a> {
             if self.turn.cancel.is_cancelled() {
                 return Ok(StopReason::Interrupted);
             }
-            if self.is_stuck() {
+            if self.repeats.is_stuck() {
                 self.thread.notice(Level::Warning, t!("agent.stuck")).await;
                 return Ok(StopReason::Paused);
             }

@@ -1,6 +1,7 @@
 //! Start-up, then one piece of the user's work after another, then shutdown.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
@@ -9,13 +10,13 @@ use super::link::Link;
 use super::model::Model;
 use super::onboarding::{self, Chosen, Occasion};
 use super::turn::{Rounds, Start};
-use super::{Agent, Closing, Launch, Opening};
-use crate::protocol::{Activity, Command, Event, Level};
+use super::{Agent, Closing, Launch, Opening, trust};
+use crate::protocol::{Activity, Command, Event, Level, Reply};
 use crate::provider::Provider;
 use crate::t;
 
 pub async fn serve(launch: Launch, link: Arc<Link>) -> Closing {
-    let mut settings = onboarding::settle_trust(launch.loaded, &launch.flags, &link).await;
+    let mut settings = trust::settle(launch.loaded, &launch.flags, &link).await;
     if launch.opening != Opening::Demo && !onboarding::is_ready(&settings.model) {
         match onboarding::set_up(&settings, &link, Occasion::FirstRun, &link.shutdown).await {
             Some(Chosen::Demo) => return Closing::WantsDemo,
@@ -96,6 +97,14 @@ impl Agent {
         }
         self.sandbox().await;
         return_spare_memory();
+    }
+
+    /// The first search for secret files walks the whole workspace, so it starts before a command has to wait for it.
+    pub(super) fn warm_secrets(&self, reply: &Reply) {
+        if !reply.calls.is_empty() && !self.warmed.swap(true, Ordering::Relaxed) {
+            let secrets = self.secrets.clone();
+            tokio::task::spawn_blocking(move || secrets.all());
+        }
     }
 
     async fn serve_asides(self: &Arc<Self>) {

@@ -11,14 +11,15 @@ use crate::protocol::{
     Activity, CallEnded, CallId, CallState, Command, Delta, Entry, Event, Level, ReportBody, SandboxKind, StopReason,
 };
 use crate::t;
+use crate::workspace::signals::Signals;
 
 pub async fn run(commands: mpsc::Sender<Command>, events: &mut mpsc::Receiver<Event>, json: bool) -> Result<Exit> {
     let mut printer =
         Printer { json, exit: Exit::Done, answer: String::new(), calls: HashMap::new(), sandbox: None, warned: false };
-    let (mut signal, mut interrupted) = (std::pin::pin!(ending_signal()?), false);
+    let (mut signals, mut interrupted) = (Signals::new()?, false);
     loop {
         tokio::select! {
-            () = &mut signal, if !interrupted => {
+            () = signals.stop(false), if !interrupted => {
                 interrupted = true;
                 commands.send(Command::Interrupt).await?;
             }
@@ -129,19 +130,4 @@ fn json_line(event: &Event) -> Result<String> {
         return Ok(line);
     }
     Ok(line.chars().map(|c| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect())
-}
-
-#[cfg(unix)]
-fn ending_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate, mut hang_up) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hang_up.recv() => {} }
-    })
-}
-
-#[cfg(not(unix))]
-fn ending_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
 }

@@ -11,7 +11,7 @@ use super::{BadUsage, Exit, block_on, headless, logging};
 use crate::agent::{self, Closing, Launch, Opening};
 use crate::config::{self, Settings};
 use crate::protocol::Command;
-use crate::text::encoding_of;
+use crate::text::decode;
 use crate::{session, t, tui};
 
 const AGENT_STACK_BYTES: usize = 8 << 20;
@@ -102,7 +102,7 @@ fn with_piped_input(typed: &str) -> Result<String> {
     {
         bail!(t!("cli.input_too_large"));
     }
-    let piped = encoding_of(&bytes, true).0.decode(&bytes).0.replace("\r\n", "\n");
+    let piped = decode(&bytes).replace("\r\n", "\n");
     match (typed.trim(), piped.trim()) {
         ("", "") => bail!(t!("cli.empty_prompt")),
         (_, "") => Ok(typed.to_owned()),

@@ -1,11 +1,12 @@
 //! Asks git about a repository, without running any program that the repository names.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use super::places::Places;
 use super::table::TABLE;
 use crate::workspace::paths::real;
+use crate::workspace::process::output_of;
 use crate::workspace::programs::Programs;
 
 const MAX_SUBMODULE_DEPTH: usize = 4;
@@ -33,7 +34,7 @@ impl<'a> Git<'a> {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.programs.command("git");
-        command.current_dir(&self.folder).env("LC_ALL", "C").stdin(Stdio::null()).args(arguments);
+        command.current_dir(&self.folder).env("LC_ALL", "C").args(arguments);
         command
     }
 
@@ -98,6 +99,6 @@ impl<'a> Git<'a> {
 }
 
 fn records(mut command: Command, separator: char) -> Option<Vec<String>> {
-    let output = command.output().ok().filter(|output| output.status.success())?;
+    let output = output_of(&mut command).ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).split_terminator(separator).map(str::to_owned).collect())
 }

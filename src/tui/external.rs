@@ -8,19 +8,14 @@ use anyhow::{Context, ensure};
 use super::compose::MAX_DRAFT_BYTES;
 use crate::config::Settings;
 use crate::t;
-use crate::text::{byte_size, encoding_of};
+use crate::text::{byte_size, decode};
+use crate::workspace::process::hide_keys;
 use crate::workspace::programs::Programs;
-use crate::workspace::secrets::Secrets;
 
 /// A program that the model did not write, and that inherits no model key.
 pub fn program(name: &str, settings: &Settings) -> Command {
-    let keys = Secrets::new(settings).keys();
     let mut command = Command::new(Programs::new(settings).path_of(name));
-    for (variable, value) in std::env::vars_os() {
-        if value.to_str().is_some_and(|value| keys.blank(value) != value) {
-            command.env_remove(variable);
-        }
-    }
+    hide_keys(&mut command, settings);
     command
 }
 
@@ -40,5 +35,5 @@ pub async fn edit(draft: &str, settings: &Settings) -> anyhow::Result<String> {
     let limit = MAX_DRAFT_BYTES as u64;
     ensure!(size <= limit, t!("screen.paste_too_large", size = byte_size(size), limit = byte_size(limit)));
     let bytes = std::fs::read(file.path())?;
-    Ok(encoding_of(&bytes, true).0.decode(&bytes).0.trim_end_matches(['\r', '\n']).to_owned())
+    Ok(decode(&bytes).trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -22,7 +22,7 @@ pub use app::{App, Frame, Request};
 pub use keys::help;
 use ratatui::layout::Size;
 pub use terminal::Input;
-use terminal::{Depth, Display, Keyboard, Signals};
+use terminal::{Depth, Display, Keyboard};
 use theme::Palette;
 use tokio::sync::mpsc;
 pub use work::{Done, Reporter};
@@ -31,6 +31,8 @@ use crate::config::{Settings, ThemeChoice};
 use crate::protocol::{Command, Event, Level};
 use crate::t;
 use crate::text::byte_size;
+use crate::workspace::process::while_none_starts;
+use crate::workspace::signals::Signals;
 
 /// Keys get a turn after this many events.
 const EVENTS_AT_ONCE: usize = 256;
@@ -160,7 +162,7 @@ impl Screen<'_> {
             Request::Redraw => self.redraw()?,
             Request::Suspend => {
                 terminal::restore();
-                terminal::suspend();
+                while_none_starts(terminal::suspend);
                 terminal::take()?;
                 self.redraw()?;
             }

@@ -10,5 +10,6 @@ pub mod process;
 pub mod programs;
 pub mod repository;
 pub mod secrets;
+pub mod signals;
 pub mod temporary;
 pub mod walk;

@@ -1,7 +1,8 @@
 //! Child processes that cannot take the terminal, see no model key and never outlive us.
 
 use std::io;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::RwLock;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -10,6 +11,8 @@ use crate::config::Settings;
 
 /// A larger pipe than the default lets a command that prints a lot wait less for us.
 pub const PIPE_BYTES: usize = 256 << 10;
+
+static STARTING: RwLock<()> = RwLock::new(());
 
 /// Dropping it kills the child and all that the child started.
 pub struct Child {
@@ -23,16 +26,11 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(mut command: Command, settings: &Settings) -> io::Result<Self> {
-        for variable in settings.model.key_variables() {
-            // One that is set on the command itself is the user's own choice, as for an MCP server.
-            if !command.get_envs().any(|(name, _)| name == variable.as_str()) {
-                command.env_remove(variable);
-            }
-        }
+        hide_keys(&mut command, settings);
         command.current_dir(settings.root());
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
         platform::isolate(&mut command, settings);
-        let mut group = command.spawn().inspect_err(|_| platform::tell_reaper("prune", 0))?;
+        let mut group = starting(|| command.spawn()).inspect_err(|_| platform::tell_reaper("prune", 0))?;
         let session = group.id().ok_or(io::ErrorKind::NotFound)?;
         let (stdin, stdout, stderr) = (group.stdin().take(), group.stdout().take(), group.stderr().take());
         Ok(Self { stdin, stdout, stderr, group, session, may_have_strays: true })
@@ -53,6 +51,33 @@ impl Drop for Child {
     fn drop(&mut self) {
         let _ = self.group.start_kill();
         platform::tell_reaper(if self.may_have_strays { "sweep" } else { "forget" }, self.session);
+    }
+}
+
+/// Every child that another thread than the screen's starts must start in here, for [`while_none_starts`].
+pub fn starting<T>(spawn: impl FnOnce() -> T) -> T {
+    let _shared = STARTING.read();
+    spawn()
+}
+
+/// A child that is stopped half-way through its start holds one of our threads, and then we can neither stop nor go on.
+pub fn while_none_starts(work: impl FnOnce()) {
+    let _alone = STARTING.write();
+    work();
+}
+
+/// Runs a short program of our own choice to its end.
+pub fn output_of(command: &mut Command) -> io::Result<Output> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    starting(|| command.spawn())?.wait_with_output()
+}
+
+pub fn hide_keys(command: &mut Command, settings: &Settings) {
+    for variable in settings.model.key_variables() {
+        // One that is set on the command itself is the user's own choice, as for an MCP server.
+        if !command.get_envs().any(|(name, _)| name == variable.as_str()) {
+            command.env_remove(variable);
+        }
     }
 }
 
@@ -113,7 +138,7 @@ mod platform {
         reaper.args(["--norc", "-c", include_str!("../../assets/reaper.sh"), "codelite-reaper"]);
         reaper.env_clear().current_dir("/");
         reaper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        reaper.spawn().inspect_err(|error| tracing::warn!(%error, "the reaper did not start")).ok()
+        super::starting(|| reaper.spawn()).inspect_err(|error| tracing::warn!(%error, "the reaper did not start")).ok()
     }
 
     pub fn tell_reaper(verb: &str, session: u32) {

@@ -47,6 +47,19 @@ fn in_one_long_turn_the_task_survives_a_summary_that_says_only_ok() {
 }
 
 #[test]
+fn a_file_whose_text_has_left_the_context_is_not_replaced_from_memory() {
+    let notes = "a note worth keeping\n".repeat(40);
+    let project = Project::new().file("notes.md", &notes).file("big.txt", "一行很长的中文内容\n".repeat(5_000));
+    let read = |path| calls("read_file", json!({ "path": path }));
+    let write = calls("write_file", json!({ "path": "notes.md", "content": "what I remember" }));
+    let reads = ["notes.md", "big.txt", "big.txt", "big.txt", "big.txt"].map(read);
+    let model = Model::start(reads.into_iter().chain([write, says("Done.")]));
+    project.print(&model, "tidy the notes", &["--context-window", "12000"]).succeeded();
+    assert_has(last(&model).last_result(), "not all of it is in your context");
+    assert_eq!(project.read("notes.md"), notes);
+}
+
+#[test]
 fn old_tool_output_goes_first_and_one_result_never_overflows() {
     let project = Project::new().file("big.txt", "一行很长的中文内容\n".repeat(50_000));
     let read = |offset: usize| calls("read_file", json!({ "path": "big.txt", "offset": offset }));

@@ -69,7 +69,7 @@ async fn results_arrive_as_text_images_and_failures_within_limits() {
     let failed = client.call("mcp__mock__fail", json!({})).await;
     assert_eq!((failed.state, failed.text.as_str()), (CallState::Failed, "no such row"));
     let flood = client.call("mcp__mock__flood", json!({})).await.text;
-    assert!(flood.len() < 51_000 && flood.contains("300.0 KB"));
+    assert!(flood.len() < 1_001_000 && flood.contains("1.5 MB"));
     client.call("mcp__mock__grow", json!({})).await;
     until(|| client.servers.tools().iter().any(|tool| tool.tool == "extra")).await;
 }

@@ -70,6 +70,18 @@ fn markdown_looks_the_same_streamed_as_whole_and_code_gets_colours() {
 }
 
 #[test]
+fn at_each_moment_of_a_stream_the_screen_is_what_the_text_so_far_would_give() {
+    let text =
+        [MARKDOWN, &"长句 goes on. ".repeat(200), "\n\n```\n", &numbered("line", 120), "```\n", MARKDOWN].concat();
+    let (mut screen, mut random, mut end) = (Screen::new(60, 20), fastrand::Rng::with_seed(1), 0);
+    while end < text.len() {
+        let start = end;
+        end = text.ceil_char_boundary(start + random.usize(1..60));
+        assert_eq!(screen.stream(&text[start..end]).text(), Screen::new(60, 20).stream(&text[..end]).text());
+    }
+}
+
+#[test]
 fn reasoning_is_live_then_folded_and_a_retry_shows_nothing_twice() {
     let mut screen = Screen::new(80, 20);
     screen.event(Event::Activity { activity: Activity::Thinking });

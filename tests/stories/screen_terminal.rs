@@ -28,15 +28,29 @@ fn the_terminal_is_restored_after_quitting_and_after_each_signal() {
     }
 }
 
-#[test]
-fn ctrl_z_gives_the_terminal_back_and_fg_brings_the_draft_back() {
-    let (project, model) = (Project::new(), Model::start([]));
-    let program = project.command_with(&model, &[]);
+fn as_a_job(project: &Project, model: &Model) -> Terminal {
+    let program = project.command_with(model, &[]);
     let mut shell = std::process::Command::new("bash");
     let script = r#"set -m; "$@"; echo suspended; read -r _; fg"#;
     shell.args(["-c", script, "bash", BINARY]).args(program.get_args()).current_dir(&project.root);
     shell.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let mut terminal = Terminal::start(&shell, 80, 24);
+    Terminal::start(&shell, 80, 24)
+}
+
+#[test]
+fn ctrl_z_works_while_the_sandbox_is_still_being_probed() {
+    let (project, model) = (Project::new(), Model::start([]));
+    for _ in 0..20 {
+        let mut terminal = as_a_job(&project, &model);
+        terminal.wait_for("Chat").send("\x1a").wait_for("suspended");
+        terminal.send(ENTER).wait_for("Chat").send(CTRL_C).send(CTRL_C).exit_code();
+    }
+}
+
+#[test]
+fn ctrl_z_gives_the_terminal_back_and_fg_brings_the_draft_back() {
+    let (project, model) = (Project::new(), Model::start([]));
+    let mut terminal = as_a_job(&project, &model);
     terminal.paste("unsent").wait_for("› unsent").send("\x1a").wait_for("suspended");
     assert!(is_restored(&terminal.screen()));
     terminal.send(ENTER).wait_for("› unsent").paste(" still").wait_for("› unsent still");

@@ -95,7 +95,7 @@ fn nothing_overwrites_what_the_model_has_not_seen() {
     assert_eq!(results[0], "a is unchanged: you have not read it. Call read_file first");
     assert_eq!(results[1], results[0]);
     assert_eq!(results[2], "one\n[Lines 1-1 of 2. Use offset=2 for more.]");
-    assert_has(&results[3], "you have read only part of it");
+    assert_has(&results[3], "not all of it is in your context");
     assert_has(&results[7], "b is unchanged: it has changed since you read it");
     assert_eq!(project.shell("cat a b c"), "one\ntwo\none\nmore\nx\n");
 }
@@ -140,10 +140,11 @@ fn a_search_shows_the_match_in_a_long_line() {
 }
 
 #[test]
-fn a_gbk_file_is_searched_and_printed_like_any_other() {
-    let project = Project::new().file("a.py", encoding_rs::GBK.encode("print('你好')\n").0);
-    let results = play(&project, [calls("search_code", json!({ "pattern": "print.'.*'" })), runs("cat a.py")]);
-    assert_eq!(results, ["a.py:1:print('你好')", "print('你好')\n[exit 0]"]);
+fn a_gbk_file_is_searched_like_any_other_and_a_cut_character_spoils_no_output() {
+    let project = Project::new().file("a.py", encoding_rs::GBK.encode("print('你好，世界！')\n").0);
+    let cut = runs("printf 你好 | head -c 4; echo 世界");
+    let results = play(&project, [calls("search_code", json!({ "pattern": "print.'.*'" })), cut]);
+    assert_eq!(results, ["a.py:1:print('你好，世界！')", "你\u{fffd}世界\n[exit 0]"]);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn find_backend(_: &Places, _: &Settings) -> Result<Box<dyn Backend>, String> {
 /// Runs a back end's harmless trial. The error is what it printed.
 #[cfg(unix)]
 fn try_out(command: &mut Command) -> Result<(), String> {
-    let output = command.stdin(std::process::Stdio::null()).output().map_err(|error| error.to_string())?;
+    let output = crate::workspace::process::output_of(command).map_err(|error| error.to_string())?;
     if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).trim().to_owned()) }
 }
 

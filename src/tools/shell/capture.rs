@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use crate::store;
-use crate::text::{byte_size, encoding_of, estimate_tokens, first_tokens, last_tokens, plain_output};
+use crate::text::{byte_size, estimate_tokens, first_tokens, last_tokens, plain_output};
 use crate::workspace::secrets::Redactor;
 
 /// Output up to this size is kept in the conversation itself.
@@ -144,8 +144,7 @@ impl Capture {
 
     /// What the model has not had: all of it, or both ends and where to find the rest.
     pub fn take_unread(&mut self, max_tokens: u64) -> String {
-        // `cat` and `grep` print a GBK file as it is.
-        let plain = |bytes: &[u8]| plain_output(&encoding_of(bytes, false).0.decode(bytes).0);
+        let plain = |bytes: &[u8]| plain_output(&String::from_utf8_lossy(bytes));
         let unread = self.length - std::mem::replace(&mut self.read, self.length);
         let head = plain(&std::mem::take(&mut self.unread_head));
         if unread <= INLINE_BYTES as u64 && estimate_tokens(&head) <= max_tokens {

@@ -24,6 +24,8 @@ impl App {
                 _ => true,
             },
             Event::Activity { activity } => *activity != Activity::Idle,
+            // The provider has paced these already.
+            Event::Delta(Delta::Text { .. } | Delta::Reasoning { .. }) => false,
             Event::Delta(_) | Event::Output { .. } | Event::Status(_) => true,
             _ => false,
         };

@@ -27,9 +27,8 @@ use super::work::{Done, Reporter};
 use crate::config::Settings;
 use crate::protocol::{Answer, Command, DialogId, Level, Response, SlashCommand, Status, Step, StopReason};
 
-/// The shortest time between frames that only show more of a stream. Just under the pace of a model's deltas, so
-/// that each is drawn as it comes.
-const STREAM_FRAME: Duration = Duration::from_millis(48);
+/// How long news that keeps coming waits for a frame. Longer than the pace of a model's words, whose frames it shares.
+const STREAM_FRAME: Duration = Duration::from_millis(60);
 const TOAST_TIME: Duration = Duration::from_secs(4);
 
 /// What only the owner of the terminal can do.

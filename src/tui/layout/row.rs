@@ -168,3 +168,17 @@ pub fn paint(buffer: &mut Buffer, area: Rect, row: &[Run]) {
 pub fn paint_rows(buffer: &mut Buffer, area: Rect, rows: &[Row]) {
     area.rows().zip(rows).for_each(|(line, row)| paint(buffer, line, row));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shortcut_agrees_with_the_unicode_tables() {
+        for (character, width) in (' '..='\u{ffff}').filter_map(|character| Some((character, lone_width(character)?))) {
+            let twice = String::from_iter([character; 2]);
+            assert_eq!(twice.graphemes(true).count(), 2, "{character:?}");
+            assert!(width == 0 || usize::from(twice.cell_width()) == 2 * width, "{character:?}");
+        }
+    }
+}

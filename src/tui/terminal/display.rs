@@ -9,6 +9,8 @@ use ratatui::buffer::{Buffer, Cell, CellWidth};
 use ratatui::layout::Position;
 use ratatui::style::{Color, Modifier};
 
+use super::depth::{Depth, reduce};
+
 const ATTRIBUTES: [(Modifier, &str); 6] = [
     (Modifier::BOLD, ";1"),
     (Modifier::DIM, ";2"),
@@ -17,28 +19,6 @@ const ATTRIBUTES: [(Modifier, &str); 6] = [
     (Modifier::REVERSED, ";7"),
     (Modifier::CROSSED_OUT, ";9"),
 ];
-const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Depth {
-    None,
-    Sixteen,
-    Indexed,
-    True,
-}
-
-impl Depth {
-    pub fn from_environment() -> Self {
-        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-            return Self::None;
-        }
-        match crossterm::style::available_color_count() {
-            ..256 => Self::Sixteen,
-            256 => Self::Indexed,
-            _ => Self::True,
-        }
-    }
-}
 
 pub struct Display {
     depth: Depth,
@@ -77,10 +57,11 @@ impl Display {
         let mut pen = (Color::Reset, Color::Reset, Modifier::empty());
         for y in rows.map(usize::from) {
             let (old, new) = (&mut self.shown.content[y * width..][..width], &frame.content[y * width..][..width]);
-            let (mut x, mut at, mut spoilt_to) = (0, None, 0);
-            while let Some(cell) = new.get(x) {
-                let cell_width = usize::from(cell.cell_width().max(1));
-                if x < spoilt_to || *cell != old[x] {
+            let (mut at, mut spoilt_to) = (None, 0);
+            for (x, cell) in new.iter().enumerate() {
+                let is_covered = || x > 0 && new[x - 1].cell_width() > 1;
+                if (x < spoilt_to || *cell != old[x]) && !is_covered() {
+                    let cell_width = usize::from(cell.cell_width().max(1));
                     if at != Some(x) {
                         let _ = write!(codes, "\x1b[{};{}H", y + 1, x + 1);
                     }
@@ -96,7 +77,6 @@ impl Display {
                         old[covered].clone_from(&new[covered]);
                     }
                 }
-                x += cell_width;
             }
         }
         codes
@@ -117,44 +97,6 @@ fn select_style(codes: &mut String, cell: &Cell, depth: Depth) {
         };
     }
     codes.push('m');
-}
-
-/// The nearest colour that the terminal has.
-fn reduce(colour: Color, depth: Depth) -> Color {
-    match (colour, depth) {
-        (_, Depth::None) => Color::Reset,
-        (Color::Rgb(r, g, b), Depth::Indexed) => Color::Indexed(nearest_indexed([r, g, b])),
-        (Color::Rgb(r, g, b), Depth::Sixteen) => Color::Indexed(nearest_basic([r, g, b])),
-        (Color::Indexed(index @ 16..), Depth::Sixteen) => Color::Indexed(nearest_basic(indexed_rgb(index))),
-        _ => colour,
-    }
-}
-
-fn indexed_rgb(index: u8) -> [u8; 3] {
-    match index {
-        232.. => [8 + 10 * (index - 232); 3],
-        _ => [36, 6, 1].map(|step| CUBE_LEVELS[usize::from((index - 16) / step % 6)]),
-    }
-}
-
-/// A colour with a hue stays in the cube, though a grey may be nearer: the tint of an added line has a meaning.
-fn nearest_indexed(rgb: [u8; 3]) -> u8 {
-    let (low, high) = (rgb.into_iter().min().unwrap_or(0), rgb.into_iter().max().unwrap_or(0));
-    let level = |value: u8| (0..6).min_by_key(|&level| CUBE_LEVELS[usize::from(level)].abs_diff(value)).unwrap_or(0);
-    if high - low < 16 || high - low < 25 && (64..200).contains(&high) {
-        return 232 + (low.midpoint(high).saturating_sub(3) / 10).min(23);
-    }
-    let levels = match rgb.map(level) {
-        [r, g, b] if r == g && g == b => rgb.map(|value| r.clamp(1, 5) - u8::from(value < high)),
-        levels => levels,
-    };
-    16 + 36 * levels[0] + 6 * levels[1] + levels[2]
-}
-
-fn nearest_basic(rgb: [u8; 3]) -> u8 {
-    let high = rgb.into_iter().max().unwrap_or(0);
-    let [r, g, b] = rgb.map(|value| u8::from(value > 63 && value > high / 3 * 2));
-    r + 2 * g + 4 * b
 }
 
 #[cfg(test)]
@@ -182,15 +124,5 @@ mod tests {
                 assert_eq!(terminal.screen().cell(0, x).unwrap().contents().trim(), cell.symbol().trim());
             }
         }
-    }
-
-    #[test]
-    fn colours_keep_their_hue_on_poorer_terminals() {
-        let check = |colour, depth, index| assert_eq!(reduce(colour, depth), Color::Indexed(index), "{colour}");
-        check(Color::Rgb(0x1a, 0x33, 0x24), Depth::Indexed, 22);
-        check(Color::Rgb(0xfd, 0xe9, 0xe9), Depth::Indexed, 224);
-        check(Color::Rgb(0x20, 0x24, 0x2c), Depth::Indexed, 235);
-        check(Color::Rgb(250, 40, 40), Depth::Sixteen, 1);
-        check(Color::Indexed(46), Depth::Sixteen, 2);
     }
 }

@@ -1,5 +1,6 @@
 //! The terminal itself: its modes, what it sends and what it is sent.
 
+mod depth;
 mod display;
 mod input;
 mod platform;
@@ -10,13 +11,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::{execute, terminal};
-pub use display::{Depth, Display};
+pub use depth::Depth;
+pub use display::Display;
 pub use input::{Input, Keyboard};
-pub use platform::{Signals, suspend};
+pub use platform::suspend;
 
 use super::layout::Highlighter;
 use crate::t;
 use crate::text::printable;
+use crate::workspace::process::starting;
 
 /// The alternate screen, no wrapping at the edge, bracketed paste, focus reports, mouse buttons and drags (but not
 /// mere movement, which would wake us), and the kitty codes that tell Shift+Enter from Enter.
@@ -45,6 +48,7 @@ impl Guard {
                 platform::interrupt();
             }
         }));
+        platform::watch_for_hang_up()?;
         take()?;
         Ok(Self)
     }
@@ -96,7 +100,7 @@ pub fn copy(text: String, mut tmux: std::process::Command) -> io::Result<()> {
     if std::env::var_os("TMUX").is_some() {
         std::thread::spawn(move || {
             tmux.args(["load-buffer", "-w", "-"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            let mut child = tmux.spawn()?;
+            let mut child = starting(|| tmux.spawn())?;
             let written = child.stdin.take().map(|mut stdin| stdin.write_all(text.as_bytes()));
             child.wait().and(written.transpose())
         });

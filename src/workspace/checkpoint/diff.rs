@@ -8,7 +8,7 @@ use super::ledger::stretches;
 use super::record::State;
 use super::store::Store;
 use crate::t;
-use crate::text::{encoding_of, unified_diff};
+use crate::text::{decode, unified_diff};
 
 const MAX_TEXT_BYTES: u32 = 8 << 20;
 
@@ -47,7 +47,7 @@ impl Store {
         if encoding_rs::Encoding::for_bom(&bytes).is_none() && bytes.contains(&0) {
             return None;
         }
-        Some(encoding_of(&bytes, true).0.decode(&bytes).0.into_owned())
+        Some(decode(&bytes).into_owned())
     }
 }
 

@@ -57,7 +57,7 @@ impl Seen {
             None => bail!("you have not read it. Call read_file first"),
             Some(sighting) if sighting.digest != digest => bail!("it has changed since you read it. Read it again"),
             Some(sighting) if whole && !sighting.whole => {
-                bail!("you have read only part of it. Read the rest, or change a passage with edit_file")
+                bail!("not all of it is in your context. Read it whole, or change a passage with edit_file")
             }
             Some(sighting) if whole && sighting.unsent => {
                 bail!("you wrote this before you saw the result of read_file. Look at that, then write it again")
@@ -70,6 +70,13 @@ impl Seen {
     /// The model has had every result so far.
     pub fn sent(&self) {
         self.0.lock().unwrap().values_mut().for_each(|sighting| sighting.unsent = false);
+    }
+
+    /// Older results have left the context, so a whole file written now would be written from a summary of it.
+    pub fn fade(&self) {
+        for sighting in self.0.lock().unwrap().values_mut().filter(|sighting| !sighting.unsent) {
+            (sighting.whole, sighting.ranges) = (false, Vec::new());
+        }
     }
 
     pub fn forget_file(&self, path: &Path) {

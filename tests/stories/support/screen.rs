@@ -63,7 +63,7 @@ impl Screen {
                 runtime.block_on(async { tokio::time::timeout(Duration::from_secs(30), self.work.recv()).await });
             let Ok(Some(done)) = done else { panic!("waited in vain:\n{}", self.text()) };
             self.app.done(done, self.now);
-            self.wait(50);
+            self.wait(60);
         }
         self
     }
@@ -74,7 +74,7 @@ impl Screen {
 
     pub fn event(&mut self, event: Event) -> &mut Self {
         self.app.event(event, self.now);
-        self.wait(50)
+        self.wait(60)
     }
 
     pub fn entry(&mut self, entry: Entry) -> &mut Self {

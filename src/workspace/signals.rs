@@ -1,0 +1,63 @@
+//! The signals that ask the program to end.
+
+pub use system::Signals;
+
+#[cfg(unix)]
+mod system {
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+
+    pub struct Signals {
+        interrupt: Signal,
+        terminate: Signal,
+        hang_up: Signal,
+        quit: Signal,
+    }
+
+    impl Signals {
+        pub fn new() -> std::io::Result<Self> {
+            Ok(Self {
+                interrupt: signal(SignalKind::interrupt())?,
+                terminate: signal(SignalKind::terminate())?,
+                hang_up: signal(SignalKind::hangup())?,
+                quit: signal(SignalKind::quit())?,
+            })
+        }
+
+        /// While an editor has the terminal, the signals that keys send are meant for it.
+        pub async fn stop(&mut self, editing: bool) {
+            loop {
+                tokio::select! {
+                    _ = self.terminate.recv() => return,
+                    _ = self.hang_up.recv() => return,
+                    _ = self.interrupt.recv() => {}
+                    _ = self.quit.recv() => {}
+                }
+                if !editing {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
+
+    pub struct Signals(CtrlClose, CtrlC);
+
+    impl Signals {
+        pub fn new() -> std::io::Result<Self> {
+            Ok(Self(ctrl_close()?, ctrl_c()?))
+        }
+
+        pub async fn stop(&mut self, editing: bool) {
+            loop {
+                tokio::select! {
+                    _ = self.0.recv() => return,
+                    _ = self.1.recv() => if !editing { return },
+                }
+            }
+        }
+    }
+}
