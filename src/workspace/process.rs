@@ -7,6 +7,7 @@ use std::sync::RwLock;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
+pub use self::platform::has_writers;
 use crate::config::Settings;
 
 /// A larger pipe than the default lets a command that prints a lot wait less for us.
@@ -130,6 +131,13 @@ mod platform {
         command.wrap(ProcessSession);
     }
 
+    pub fn has_writers(pipe: &std::io::PipeReader) -> bool {
+        let mut state = libc::pollfd { fd: std::os::fd::AsRawFd::as_raw_fd(pipe), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the pointer is to one live `pollfd`.
+        unsafe { libc::poll(&mut state, 1, 0) };
+        state.revents & libc::POLLHUP == 0
+    }
+
     /// Only another process can clean up after `kill -9`.
     static REAPER: OnceLock<Option<Child>> = OnceLock::new();
 
@@ -157,6 +165,10 @@ mod platform {
 
     pub fn isolate(command: &mut CommandWrap, _: &crate::config::Settings) {
         command.wrap(KillOnDrop).wrap(JobObject);
+    }
+
+    pub fn has_writers(_pipe: &std::io::PipeReader) -> bool {
+        true
     }
 
     /// The job object closes with us, which ends its processes.

@@ -126,6 +126,15 @@ fn with_toolchains() -> Project {
 }
 
 #[test]
+fn the_model_hears_of_the_sandbox_also_when_a_pipe_hides_the_failure() {
+    under_each(usual, |project| {
+        project.write("test.sh", "mkdir ~/.scratch");
+        let told = project.told(&[], [runs("bash test.sh 2>&1 | tail -5")]).concat();
+        assert!(told.contains("[exit 0]") && told.contains("with access \"full\""), "{told}");
+    });
+}
+
+#[test]
 fn write_it_run_it_test_it_fix_it_needs_no_prompt() {
     under_each(usual, |project| {
         let results = project.told(

@@ -274,7 +274,11 @@ fn a_command_has_no_input_no_terminal_a_timeout_and_leaves_nothing_running() {
 fn of_a_flood_the_model_gets_both_ends_and_the_rest_is_in_a_file() {
     let project = Project::new();
     let results = play(&project, [runs("seq 200000; exit 3"), runs("echo first; yes | head -c 100000000; echo last")]);
-    assert!(results[0].starts_with("1\n2\n") && results[0].ends_with("200000\n[exit 3]") && results[0].len() < 25_000);
+    assert!(
+        results[0].starts_with("1\n2\n") && results[0].ends_with("200000\n[exit 3]") && results[0].len() < 25_000,
+        "{}",
+        results[0]
+    );
     let spool = project.logged("call_ended")[0]["spool"].as_str().unwrap().to_owned();
     assert_has(&results[0], &format!("the output has 1.3 MB. All of it is in {spool}"));
     assert_eq!(project.read(spool), project.shell("seq 200000"));

@@ -48,6 +48,8 @@ pub struct Running {
     permit: Permit,
     /// Known from the script, since a process that was killed with the sandbox or holds no pipe leaves no other sign.
     leaves_background: bool,
+    /// Its exit status may be that of a last `| tail`, and not of the work.
+    may_hide_failure: bool,
     ending: OnceLock<Ending>,
     notes: Mutex<Vec<String>>,
     printed: Notify,
@@ -59,6 +61,7 @@ impl Running {
     pub async fn start(script: &str, context: &Context) -> Result<Arc<Self>> {
         crate::tools::require_working_folder(&context.settings)?;
         let permit = context.permit.clone().context("The command has not passed the gate")?;
+        let may_hide_failure = !permit.read_only && script.contains(['|', ';', '\n']);
         let (script, given, secrets) = (script.to_owned(), permit.clone(), context.secrets.clone());
         let prepare = move || {
             let confinement =
@@ -74,6 +77,7 @@ impl Running {
             row: AtomicU64::new(context.call),
             permit,
             leaves_background,
+            may_hide_failure,
             ending: OnceLock::new(),
             notes: Mutex::default(),
             printed: Notify::new(),
@@ -86,8 +90,9 @@ impl Running {
 
     async fn follow(self: Arc<Self>, mut child: Child, output: PipeReader, guard: Guard, events: mpsc::Sender<Event>) {
         let _ended = self.ended.clone().drop_guard();
-        let reader = self.clone();
-        let mut reading = tokio::task::spawn_blocking(move || reader.read_all(output));
+        let (reader, output) = (self.clone(), Arc::new(output));
+        let pipe = output.clone();
+        let mut reading = tokio::task::spawn_blocking(move || reader.read_all(&pipe));
         let (mut open, mut show_at, mut give_up_at) = (true, None, None);
         while open || give_up_at.is_none() {
             tokio::select! {
@@ -100,7 +105,11 @@ impl Running {
                 }
                 _ = &mut reading, if open => open = false,
                 () = self.printed.notified(), if show_at.is_none() => show_at = Some(Instant::now() + LIVE_INTERVAL),
-                () = until(give_up_at) => break,
+                // On a busy machine it may only be our reader that is behind.
+                () = until(give_up_at) => match process::has_writers(&output) {
+                    true => break,
+                    false => give_up_at = Some(Instant::now() + LINGER),
+                },
             }
         }
         if !open && give_up_at.is_some() && !self.leaves_background {
@@ -132,7 +141,7 @@ impl Running {
     }
 
     /// A blocking read is woken only when the pipe was empty; a polled one is woken by every write.
-    fn read_all(&self, output: PipeReader) {
+    fn read_all(&self, output: &PipeReader) {
         let mut output = BufReader::with_capacity(process::PIPE_BYTES, output);
         while !self.has_ended() {
             match output.fill_buf() {
@@ -210,7 +219,7 @@ impl Running {
         let mut outcome = self.state();
         let unread = unread.trim_end();
         outcome.text = format!("{}\n{}", if unread.is_empty() { "(no output)" } else { unread }, outcome.text);
-        if outcome.state == CallState::Failed
+        if (outcome.state == CallState::Failed || self.may_hide_failure && outcome.exit_code.is_some())
             && let Some(advice) = self.permit.sandbox.explain_failure(unread, self.permit.access)
         {
             outcome.text += &format!("\n[{advice}]");
