@@ -19,6 +19,7 @@ use crate::protocol::{
 };
 use crate::text::first_tokens;
 use crate::tools::{Context, Host, Invocation, Permit, Registry};
+use crate::workspace::secrets::is_secret_file;
 
 const DEFAULT_RESULT_TOKENS: u64 = 4000;
 const OWN_COMMAND_TIMEOUT_S: u64 = 3600;
@@ -178,6 +179,27 @@ impl Run<'_> {
     }
 
     pub async fn invoke(&self, invocation: &Invocation, context: Context) -> Outcome {
+        let is_settled = match &invocation.effect {
+            // The user has been asked about this very file.
+            Effect::Read(path) | Effect::Write(path) => {
+                is_secret_file(path) && !path.is_dir() || invocation.on_secret_link.is_some()
+            }
+            // Its output was blanked as it came, and it cannot have made a new secret.
+            Effect::Command { .. } => context.permit.as_ref().is_some_and(|permit| permit.read_only),
+            _ => invocation.nests,
+        };
+        let mut outcome = self.until_interrupted(invocation, context).await;
+        let has_content = outcome.diff.is_none() && outcome.state != CallState::Cancelled;
+        if !is_settled && has_content {
+            let redactor = self.agent.blocking(|agent| agent.secrets.all()).await;
+            for text in [Some(&mut outcome.text), outcome.output.as_mut()].into_iter().flatten() {
+                *text = redactor.blank(text).into_owned();
+            }
+        }
+        outcome
+    }
+
+    async fn until_interrupted(&self, invocation: &Invocation, context: Context) -> Outcome {
         let host = CallHost { run: self, call: context.call };
         let running = invocation.run(context, &host);
         // These end promptly by themselves, and say how far they got.

@@ -20,6 +20,9 @@ use crate::workspace::checkpoint::Cover;
 impl Run<'_> {
     pub async fn through_gate(&self, tool: &str, invocation: &Invocation, context: Context) -> Outcome {
         let passing = async {
+            if let Some(effect) = &invocation.on_secret_link {
+                self.authorize(context.call, effect.clone(), format!("{tool} {}", invocation.subject)).await?;
+            }
             let (verdict, changing) = self.judge(&invocation.effect).await?;
             let is_command = matches!(invocation.effect, Effect::Command { .. });
             let subject =

@@ -1,5 +1,6 @@
 //! From a call's name and JSON to something that the gate can judge and run.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context as _, Result, anyhow};
@@ -14,6 +15,7 @@ use crate::protocol::{Effect, Outcome, ToolSpec};
 use crate::schema;
 use crate::text::{clip_middle, estimate_tokens};
 use crate::workspace::paths;
+use crate::workspace::secrets::is_secret_file;
 
 static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(super::built_in);
 
@@ -38,6 +40,8 @@ pub struct Registry {
 pub struct Invocation {
     pub subject: String,
     pub effect: Effect,
+    /// The same effect on the link that it goes through, if only that has the name of a secret file.
+    pub on_secret_link: Option<Effect>,
     pub nests: bool,
     /// As they are understood, so that another spelling cannot slip past a hook.
     pub arguments: Arc<Value>,
@@ -75,6 +79,7 @@ impl Registry {
             return Ok(Invocation {
                 subject: arguments.to_owned(),
                 effect,
+                on_secret_link: None,
                 nests: false,
                 arguments: values.into(),
                 note: None,
@@ -116,23 +121,31 @@ pub(super) fn tool<T: Tool>() -> BuiltIn {
 
 fn parse<T: Tool>(arguments: Value, settings: &Settings) -> Result<Invocation> {
     let mut tool = T::deserialize(&arguments).with_context(|| format!("Bad arguments for {}", T::NAME))?;
-    let (mut shown_path, mut note) = (String::new(), None);
+    let (mut shown_path, mut note, mut on_secret_link) = (String::new(), None, None);
     if let Some(path) = tool.path() {
         super::require_working_folder(settings)?;
         let located = paths::locate(settings, path).with_context(|| path.display().to_string())?;
         shown_path = paths::display(settings, &located.path);
         note = located.respelled.then(|| format!("[The path is spelled {shown_path}, without the extra space.]"));
+        let link = secret_link(path, settings).filter(|_| !is_secret_file(&located.path));
         *path = located.path;
+        on_secret_link = link.map(if matches!(tool.effect(), Effect::Write(_)) { Effect::Write } else { Effect::Read });
     }
     let subject = tool.subject().unwrap_or(shown_path);
     Ok(Invocation {
         subject,
         effect: tool.effect(),
+        on_secret_link,
         nests: T::NESTS,
         arguments: arguments.into(),
         note,
         action: Arc::new(tool),
     })
+}
+
+fn secret_link(written: &Path, settings: &Settings) -> Option<PathBuf> {
+    let (folder, name) = written.parent().zip(written.file_name()).filter(|_| is_secret_file(written))?;
+    Some(paths::locate(settings, folder).ok()?.path.join(name)).filter(|link| link.is_symlink())
 }
 
 trait Action: Send + Sync {

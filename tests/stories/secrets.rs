@@ -42,3 +42,32 @@ fn secret_files_ask_and_searches_skip_them() {
     let told = project().told(&[], steps).join("\n");
     assert!(!told.contains("STRIPE") && !told.contains("DATABASE_URL"), "{told}");
 }
+
+#[test]
+fn a_copy_of_a_secret_is_blanked_whichever_tool_shows_it() {
+    let project = project().file(".env.two", "SIGNING_KEY=\"first-line-A1b2\nsecond-line-C3d4\"\n");
+    project.write("setup.sh", "cat .env .env.two > backup.txt; echo TOKEN=made-$((12345 * 6789)) | tee .env.new");
+    let steps = [
+        runs("bash setup.sh"),
+        calls("read_file", json!({ "path": "backup.txt" })),
+        calls("search_code", json!({ "pattern": "STRIPE" })),
+        calls("edit_file", json!({ "path": "backup.txt", "old_text": "STRIPE=sk_live_old", "new_text": "" })),
+    ];
+    for told in project.told(&["--auto-approve"], steps) {
+        assert!(told.contains("=[secret blanked]"), "{told}");
+        assert!([VALUES[0], "made-83810205", "line-"].iter().all(|value| !told.contains(value)), "{told}");
+    }
+}
+
+#[test]
+fn a_link_with_the_name_of_a_secret_file_asks_like_one() {
+    let project = Project::new().file("config/dev", "API_KEY=linked-4eC39HqL\n");
+    project.shell("ln -s config/dev .env");
+    let read = || calls("read_file", json!({ "path": ".env" }));
+    let edit = || calls("edit_file", json!({ "path": ".env", "old_text": "API_KEY", "new_text": "KEY" }));
+    let told = project.told(&[], [read(), calls("read_file", json!({ "path": "config/dev" })), edit()]);
+    assert!(told[0].contains("needs approval") && told[2].contains("needs approval"), "{told:?}");
+    assert_eq!(told[1], "API_KEY=[secret blanked]\n");
+    assert_eq!(project.told(&["--auto-approve"], [read(), edit()])[0], "API_KEY=linked-4eC39HqL\n");
+    assert_eq!(project.read("config/dev"), "KEY=linked-4eC39HqL\n");
+}

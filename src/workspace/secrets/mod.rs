@@ -29,6 +29,7 @@ struct Table {
     paths: Vec<String>,
     folders: Vec<String>,
     public_parts: Vec<String>,
+    public_files: Vec<String>,
     secret_words: Vec<String>,
     plain_words: Vec<String>,
     placeholders: Vec<String>,
@@ -56,6 +57,7 @@ pub fn is_secret_file(path: &Path) -> bool {
     let is_public = |part: &[u8]| TABLE.public_parts.iter().any(|public| fits(public, part));
     let may_be_hidden = folder.as_encoded_bytes().starts_with(b".") || folder.len() <= "gcloud".len();
     (TABLE.files.iter().any(|pattern| fits(pattern, name)) || (may_be_hidden && in_hidden_folder()))
+        && !TABLE.public_files.iter().any(|pattern| fits(pattern, name))
         && !name.split(|byte| b".-_".contains(byte)).any(is_public)
 }
 
@@ -107,8 +109,8 @@ impl Secrets {
         self.model_keys().1.clone()
     }
 
-    /// Blanks model keys, secret-named variables and the values in the workspace's secret files. Runs for every
-    /// command, so it is quick when nothing has changed. May block.
+    /// Blanks model keys, secret-named variables and the values in the workspace's secret files. Runs for most
+    /// calls, so it is quick when nothing has changed. May block.
     pub fn all(&self) -> Redactor {
         let found = &mut *self.found.lock().unwrap_or_else(PoisonError::into_inner);
         let known = found.values.len();
@@ -137,6 +139,7 @@ mod tests {
         let secret =
             ".env a/.env.local .ENV prod.env id_rsa tls/server.key .npmrc /h/.ssh/work /h/.config/gh/hosts.yml";
         let plain = ".env.example .env.local.sample id_rsa.pub src/env.rs secrets.rs environment.yml config cacert.pem";
+        let secret = format!("{secret} ca.key ca-key.pem cert.key .env.ca .env.public ts-api.env dist.env");
         assert_eq!(secret.split(' ').find(|path| !is_secret_file(Path::new(path))), None);
         assert_eq!(plain.split(' ').find(|path| is_secret_file(Path::new(path))), None);
     }

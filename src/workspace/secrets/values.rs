@@ -43,12 +43,18 @@ pub fn holds_credential(path: &Path) -> bool {
 fn in_text(text: &str, all_suspect: bool) -> Vec<String> {
     let mut found = Vec::new();
     let mut in_private_key = false;
+    let mut open_quote = None;
     // A key that was put on one line has `\n` for its line ends.
-    for line in text.lines().flat_map(|line| line.split("\\n")).map(str::trim) {
+    let parts = |line| str::splitn(line, if str::contains(line, "PRIVATE KEY-----") { usize::MAX } else { 1 }, "\\n");
+    for line in text.lines().flat_map(parts).map(str::trim) {
         if line.contains("PRIVATE KEY-----") {
             in_private_key = line.contains("-----BEGIN");
         } else if in_private_key {
             found.extend(is_long(line).then(|| line.to_owned()));
+        } else if let Some(quote) = open_quote {
+            let value = line.split(quote).next().unwrap_or_default();
+            open_quote.take_if(|_| value.len() < line.len());
+            found.extend(is_long(value).then(|| value.to_owned()));
         } else if let Some((_, rest)) = line.split_once("password ").filter(|_| !line.contains(['=', ':', '#'])) {
             found.extend(secrets_of("password", rest.split_whitespace().next().unwrap_or_default(), false));
         } else {
@@ -56,7 +62,13 @@ fn in_text(text: &str, all_suspect: bool) -> Vec<String> {
             let suspect = all_suspect && !line.starts_with('#');
             let pairs = if line.starts_with('{') { line.split([',', '{', '}']).collect() } else { vec![line] };
             let pairs = pairs.into_iter().filter_map(assignment);
-            found.extend(pairs.flat_map(|(name, value)| secrets_of(name, value, suspect)));
+            let secrets: Vec<_> = pairs.flat_map(|(name, value)| secrets_of(name, value, suspect)).collect();
+            open_quote = unclosed_quote(line).filter(|_| !secrets.is_empty());
+            // Where it is used, `\n` may have become a line end.
+            found.extend(
+                secrets.iter().flat_map(|value| value.split("\\n")).filter(|line| is_long(line)).map(str::to_owned),
+            );
+            found.extend(secrets);
         }
     }
     if text.lines().count() == 1 && !text.contains([' ', ':', '=']) {
@@ -80,6 +92,12 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
         _ => value.split(" #").next()?.trim_end(),
     };
     Some((name, value))
+}
+
+/// The value of `NAME="value` goes on in the next lines.
+fn unclosed_quote(line: &str) -> Option<char> {
+    let value = line.split_once('=').filter(|_| !line.starts_with('#'))?.1.trim_start();
+    value.chars().next().filter(|&quote| matches!(quote, '"' | '\'' | '`') && value.matches(quote).count() == 1)
 }
 
 /// The words of `DB_PASSWORD` or `clientSecret`.
@@ -161,6 +179,7 @@ mod tests {
             ("//registry.test/:_authToken=npm_abcdef12", Some("npm_abcdef12")),
             ("machine a login b password hunter2hunter2", Some("hunter2hunter2")),
             ("-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBg\n-----END PRIVATE KEY-----", Some("MIIEvQIBADANBg")),
+            (r"JWT_SECRET=back\nslash", Some(r"back\nslash")),
             ("PIN_SECRET=12345", None),
             ("NODE_ENV=development", None),
             ("API_URL=http://localhost:3000/api/v1", None),
