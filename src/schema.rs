@@ -1,13 +1,29 @@
 //! JSON Schema, reduced to the part that every provider takes.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 /// Definitions may refer to themselves, or multiply without end.
 const DEEPEST: usize = 12;
 const MOST_NODES: usize = 2_000;
 /// Providers drop or refuse these, so they are told in the description.
-const TOLD: [&str; 10] =
-    ["default", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern", "enum", "const"];
+const TOLD: [&str; 14] = [
+    "default",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "pattern",
+    "enum",
+    "const",
+];
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -15,7 +31,7 @@ fn list(value: &Value) -> &[Value] {
 
 pub fn portable(schema: &Value) -> Value {
     let mut reducer = Reducer { root: schema, open_references: Vec::new(), nodes: 0 };
-    let mut reduced = reducer.reduce(schema, 0);
+    let mut reduced = reducer.reduce(&[schema], 0);
     reduced["type"] = "object".into();
     if reduced["properties"].is_null() {
         reduced["properties"] = json!({});
@@ -62,9 +78,13 @@ impl<'a> Reducer<'a> {
         }
     }
 
-    fn reduce(&mut self, node: &'a Value, depth: usize) -> Value {
+    /// Several `nodes` are alternatives.
+    fn reduce(&mut self, nodes: &[&'a Value], depth: usize) -> Value {
         let (mut flat, open) = (Flat::default(), self.open_references.len());
-        self.flatten(node, true, depth, &mut flat);
+        if nodes.len() != 1 {
+            flat.sources.push(&Value::Null);
+        }
+        nodes.iter().for_each(|node| self.flatten(node, nodes.len() == 1, depth, &mut flat));
         let kind = flat.kind();
         let mut reduced = json!({"type": kind});
         let choices = flat.string_choices().filter(|_| kind == "string");
@@ -75,12 +95,16 @@ impl<'a> Reducer<'a> {
             reduced["enum"] = choices;
         }
         if kind == "array" {
-            reduced["items"] = self.reduce(flat.all("items").next().unwrap_or(&Value::Null), depth + 1);
+            let items = flat.all("items").chain(flat.all("prefixItems"));
+            let items: Vec<_> =
+                items.flat_map(|items| items.as_array().map_or(std::slice::from_ref(items), Vec::as_slice)).collect();
+            reduced["items"] = self.reduce(&items, depth + 1);
         }
         if kind == "object" && depth <= DEEPEST {
             let mut properties = Map::new();
-            for (name, property) in flat.all("properties").filter_map(Value::as_object).flatten() {
-                properties.entry(name).or_insert_with(|| self.reduce(property, depth + 1));
+            for name in flat.all("properties").filter_map(Value::as_object).flat_map(Map::keys) {
+                let forms = || flat.all("properties").filter_map(|properties| properties.get(name)).collect::<Vec<_>>();
+                properties.entry(name).or_insert_with(|| self.reduce(&forms(), depth + 1));
             }
             let required = properties.keys().filter(|name| flat.required.iter().any(|required| required == name));
             let required: Vec<_> = required.cloned().collect();
@@ -121,7 +145,8 @@ impl<'a> Flat<'a> {
     fn string_choices(&self) -> Option<Value> {
         let is_open =
             |source: &&Value| source["type"] == "string" && source["enum"].is_null() && source["const"].is_null();
-        let choices: Vec<_> = self.choices().filter(|choice| choice.is_string()).cloned().collect();
+        let mut seen = HashSet::new();
+        let choices: Vec<_> = self.choices().filter_map(Value::as_str).filter(|choice| seen.insert(*choice)).collect();
         (!choices.is_empty() && !self.sources[1..].iter().any(is_open)).then(|| choices.into())
     }
 
@@ -129,6 +154,7 @@ impl<'a> Flat<'a> {
         let is_news = |keyword: &str, value: &Value| match keyword {
             "enum" | "const" => !has_enum,
             "minimum" => value != 0,
+            "format" => self.kind() == "string",
             _ => !value.is_null() && value != false && value != "",
         };
         let limits = TOLD.iter().filter_map(|keyword| {
@@ -168,5 +194,12 @@ mod tests {
             },
         });
         assert_eq!(portable(&schema), expected);
+    }
+
+    #[test]
+    fn every_alternative_stays_possible() {
+        let form = |kind| json!({"properties": {"kind": {"const": kind}, "at": {"type": "array", "prefixItems": [{"type": "number"}]}}});
+        let expected = json!({"kind": {"type": "string", "enum": ["add", "del"]}, "at": {"type": "array", "items": {"type": "number"}}});
+        assert_eq!(portable(&json!({"oneOf": [form("add"), form("del")]}))["properties"], expected);
     }
 }
