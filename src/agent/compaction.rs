@@ -55,7 +55,7 @@ impl Run<'_> {
         let fits_when_pruned = before < entries.len() && total_tokens(&pruned.messages) <= room / 2;
         if pressure == Pressure::Budget && fits_when_pruned && tokens_before(&pruned, before) < old_tokens {
             self.thread.record(Entry::Pruned { before }).await;
-            self.thread.seen.fade();
+            self.thread.seen.fade(true);
             self.thread.notice(Level::Info, t!("agent.pruned")).await;
             return Ok(());
         }
@@ -87,7 +87,7 @@ impl Run<'_> {
         match self.summarise(older, budget, room / 5, focus).await {
             Ok(Some(text)) => {
                 self.thread.record(Entry::Summary { text, pinned, before }).await;
-                self.thread.seen.fade();
+                self.thread.seen.fade(before < entries.len());
                 // The prefix is new anyway, so this is the moment to pick up edited instructions.
                 *self.agent.instructions.lock().unwrap() = None;
                 self.brief(tools).await;

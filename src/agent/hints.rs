@@ -115,6 +115,9 @@ mod tests {
         check("bash: ./run.sh: Permission denied", &[], "chmod +x");
         check("cat: a.txt: No such file or directory", &[], "find_files");
         check("1 failed, 2 passed", &[], "");
+        let unlinked = " --> a.rs:1:5\n  |\n1 | use it;\n  |     ^^^^ use of unresolved module or unlinked crate `it`";
+        check(&format!("error[E0432]: unresolved import `rand::Rng`\n{unlinked}"), &[], "`cargo add rand`");
+        check(&format!("error[E0433]: cannot find module or crate `fmt` in this scope\n{unlinked}"), &[], "");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The set-up: which provider, which key and which model to use.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::link::Link;
@@ -65,7 +65,7 @@ pub async fn set_up(
         }
         match complete(model, &mut address, settings, link, save, cancel).await {
             Ok(Some(model)) => return Some(Chosen::Model(model)),
-            Ok(None) => {}
+            Ok(None) => note = t!("agent.setup_note").to_owned(),
             Err(error) => note = format!("{error:#}"),
         }
     }
@@ -80,50 +80,29 @@ async fn complete(
     save: bool,
     cancel: &CancellationToken,
 ) -> Result<Option<ModelSettings>> {
-    if model.base_url.as_deref() == Some("") {
-        let Some(url) =
-            link.field(t!("agent.setup_url"), t!("agent.setup_url_note"), last_address, false, cancel).await
-        else {
-            return Ok(None);
-        };
-        last_address.clone_from(&url);
-        model.base_url = Some(url);
-    }
-    let endpoint = |model: &ModelSettings| model.endpoint()?.ok_or_else(|| anyhow::anyhow!(t!("agent.no_model")));
-    let Endpoint { missing_key, key, key_slot, provider, .. } = endpoint(&model)?;
-    let mut key_note = match missing_key {
-        Some(variable) => Some(t!("agent.setup_key_note", variable = variable)),
-        None => (provider.is_none() && key.is_none()).then(|| t!("agent.setup_key_optional").to_owned()),
-    };
-    let mut entered = None;
-    let listed = loop {
-        if let Some(note) = &key_note {
-            let Some(key) = link.field(t!("agent.setup_key"), note, "", true, cancel).await else { return Ok(None) };
-            entered = Some(key).filter(|key| !key.is_empty()).or(entered);
-            model.saved_keys.extend(entered.clone().map(|key| (key_slot.clone(), key)));
+    let is_typed = model.base_url.as_deref() == Some("");
+    let mut address_note = t!("agent.setup_url_note").to_owned();
+    let (listed, entered) = loop {
+        if is_typed {
+            let Some(url) = link.field(t!("agent.setup_url"), &address_note, last_address, false, cancel).await else {
+                return Ok(None);
+            };
+            last_address.clone_from(&url);
+            model.base_url = Some(url);
         }
-        link.toast(Level::Info, t!("agent.setup_checking", address = endpoint(&model)?.address())).await;
-        let Some(listed) = cancel.run_until_cancelled(Provider::new(endpoint(&model)?).models()).await else {
-            return Ok(None);
+        address_note = match check(&mut model, is_typed, link, cancel).await {
+            Ok(Checked::Passed { listed, entered }) => break (listed, entered),
+            Ok(Checked::Dismissed) => return Ok(None),
+            Ok(Checked::OtherAddress(cause)) => cause,
+            Err(error) if is_typed => format!("{error:#}"),
+            Err(error) => return Err(error),
         };
-        match listed {
-            Ok(listed) => break listed,
-            Err(error) => {
-                let cause = error.to_string();
-                let choices =
-                    [t!("agent.setup_new_key"), t!("agent.setup_anyway")].map(|label| Choice::new(label, "")).to_vec();
-                match link.pick(t!("agent.setup_check_failed"), &cause, choices, 0, cancel).await {
-                    Some(0) => key_note = Some(cause),
-                    Some(_) => break Vec::new(),
-                    None => return Ok(None),
-                }
-            }
-        }
     };
     let usual = endpoint(&model)?.model.unwrap_or_default();
     let Some(name) = choose_model(&listed, &usual, link, cancel).await else { return Ok(None) };
     model.context_window = model.context_window.filter(|_| name == usual);
     model.model = Some(name);
+    let key_slot = endpoint(&model)?.key_slot;
     let saved = entered.map_or(Ok(()), |key| config::save_key(&settings.dirs, &key_slot, &key));
     match saved.and_then(|()| save.then(|| config::save_model(&settings.dirs, &model)).transpose()) {
         Ok(Some(path)) => link.toast(Level::Info, t!("agent.setup_saved", path = path.display())).await,
@@ -131,6 +110,58 @@ async fn complete(
         Err(error) => link.toast(Level::Warning, t!("agent.setup_not_saved", error = format!("{error:#}"))).await,
     }
     Ok(Some(model))
+}
+
+fn endpoint(model: &ModelSettings) -> Result<Endpoint> {
+    model.endpoint()?.context(t!("agent.no_model"))
+}
+
+enum Checked {
+    /// With the server's models, and the key if one was typed.
+    Passed {
+        listed: Vec<String>,
+        entered: Option<String>,
+    },
+    OtherAddress(String),
+    Dismissed,
+}
+
+/// Asks for the key where one may be needed, and tries it.
+async fn check(model: &mut ModelSettings, is_typed: bool, link: &Link, cancel: &CancellationToken) -> Result<Checked> {
+    let Endpoint { missing_key, key, key_slot, provider, .. } = endpoint(model)?;
+    let mut key_note = match missing_key {
+        Some(variable) => Some(t!("agent.setup_key_note", variable = variable)),
+        None => (provider.is_none() && key.is_none()).then(|| t!("agent.setup_key_optional").to_owned()),
+    };
+    let mut entered = None;
+    loop {
+        if let Some(note) = &key_note {
+            let Some(key) = link.field(t!("agent.setup_key"), note, "", true, cancel).await else {
+                return Ok(Checked::Dismissed);
+            };
+            entered = Some(key).filter(|key| !key.is_empty()).or(entered);
+            model.saved_keys.extend(entered.clone().map(|key| (key_slot.clone(), key)));
+        }
+        let provider = Provider::new(endpoint(model)?);
+        link.toast(Level::Info, t!("agent.setup_checking", address = provider.endpoint().address())).await;
+        let cause = match cancel.run_until_cancelled(provider.models()).await {
+            Some(Ok(listed)) => return Ok(Checked::Passed { listed, entered }),
+            Some(Err(error)) => error.to_string(),
+            None => return Ok(Checked::Dismissed),
+        };
+        let mut labels = vec![t!("agent.setup_new_key"), t!("agent.setup_anyway")];
+        labels.extend(is_typed.then(|| t!("agent.setup_new_url")));
+        let choices = labels.into_iter().map(|label| Choice::new(label, "")).collect();
+        match link.pick(t!("agent.setup_check_failed"), &cause, choices, 0, cancel).await {
+            Some(0) => key_note = Some(cause),
+            Some(1) => return Ok(Checked::Passed { listed: Vec::new(), entered }),
+            Some(_) => {
+                model.saved_keys.retain(|slot, _| entered.is_none() || *slot != key_slot);
+                return Ok(Checked::OtherAddress(cause));
+            }
+            None => return Ok(Checked::Dismissed),
+        }
+    }
 }
 
 async fn choose_model(listed: &[String], usual: &str, link: &Link, cancel: &CancellationToken) -> Option<String> {

@@ -1,6 +1,6 @@
 //! The part of a compacted context that code keeps, so that no model can lose it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -60,16 +60,23 @@ pub fn pinned(entries: &[Arc<Entry>], before: usize, allowance: u64) -> String {
             let _ = write!(text, "\n{heading}:\n{quoted}");
         }
     }
-    let (mut plan, mut changed) = (None, BTreeSet::new());
+    let (mut plan, mut changed, mut jobs) = (None, BTreeSet::new(), BTreeMap::new());
     for entry in entries {
         match &**entry {
             Entry::Plan { steps } => plan = Some(steps).filter(|steps| !steps.is_empty()),
-            Entry::CallEnded(ended) => changed.extend(ended.outcome.changes.iter().map(|change| change.path.as_str())),
+            Entry::CallStarted(started) if started.background => _ = jobs.insert(started.call, started),
+            Entry::CallEnded(ended) => {
+                jobs.remove(&ended.call);
+                changed.extend(ended.outcome.changes.iter().map(|change| change.path.as_str()));
+            }
             _ => {}
         }
     }
     if let Some(steps) = plan {
         let _ = write!(text, "\nThe plan:\n{}", checklist(steps));
+    }
+    for job in jobs.values() {
+        let _ = writeln!(text, "\nRunning as {}: {}", job.tool, clip_middle(&job.subject, 50));
     }
     if !changed.is_empty() {
         let names = changed.iter().copied().take(LISTED_FILES).collect::<Vec<_>>().join(", ");

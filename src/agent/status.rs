@@ -6,10 +6,9 @@ use crate::protocol::Usage;
 
 impl Agent {
     pub(super) async fn show_model(&self) {
-        let (model, conversation) = (self.model(), self.conversation());
+        let model = self.model();
         self.link
             .update_status(|status| {
-                status.conversation = conversation.id().to_owned();
                 status.model = model.as_deref().map(Model::name).unwrap_or_default();
                 status.context_window = model.as_deref().and_then(Model::window);
             })
@@ -23,6 +22,7 @@ impl Agent {
         let costs: Vec<String> = self.spent.lock().unwrap().iter().map(|(sign, amount)| money(sign, *amount)).collect();
         self.link
             .update_status(|status| {
+                status.conversation = self.conversation().id().to_owned();
                 (status.context_tokens, status.cached_percent) = (tokens, cached);
                 status.cost = (!costs.is_empty()).then(|| costs.join(" + "));
             })

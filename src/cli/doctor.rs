@@ -25,15 +25,17 @@ pub async fn run(Loaded { settings, sources, untrusted }: Loaded) -> Result<Exit
         paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
     };
     let no_config = || t!("cli.doctor_no_config", path = settings.dirs.config.join("config.toml").display());
+    let writable = crate::store::create_private_dir(&settings.dirs.data)
+        .and_then(|()| std::io::Write::write_all(&mut tempfile::tempfile_in(&settings.dirs.data)?, b"?"));
     let mut findings = vec![
         (FINE, t!("cli.doctor_version"), env!("CARGO_PKG_VERSION").to_owned()),
         (FINE, t!("cli.doctor_workspace"), listed(&settings.roots)),
         (FINE, t!("cli.doctor_config"), if sources.is_empty() { no_config() } else { listed(&sources) }),
-        (FINE, t!("cli.doctor_store"), listed(&[settings.project_dir(), logging::path(&settings)])),
+        match writable {
+            Ok(()) => (FINE, t!("cli.doctor_store"), listed(&[settings.project_dir(), logging::path(&settings)])),
+            Err(error) => (BROKEN, t!("cli.doctor_store"), format!("{}: {error}", settings.dirs.data.display())),
+        },
     ];
-    let writable = crate::store::create_private_dir(&settings.dirs.data)
-        .and_then(|()| std::io::Write::write_all(&mut tempfile::tempfile_in(&settings.dirs.data)?, b"?"));
-    findings.extend(writable.err().map(|error| (BROKEN, t!("cli.doctor_store"), error.to_string())));
     findings.extend(untrusted.map(|project| {
         (NOTABLE, t!("cli.doctor_config"), t!("agent.untrusted", settings = project.held_back.join(", ")))
     }));

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use tokio::sync::mpsc;
 
-use super::{Exit, say, say_aside};
+use super::{Exit, is_closed_pipe, say, say_aside};
 use crate::protocol::{
     Activity, CallEnded, CallId, CallState, Command, Delta, Entry, Event, Level, ReportBody, SandboxKind, StopReason,
 };
@@ -14,28 +14,43 @@ use crate::t;
 use crate::workspace::signals::Signals;
 
 pub async fn run(commands: mpsc::Sender<Command>, events: &mut mpsc::Receiver<Event>, json: bool) -> Result<Exit> {
-    let mut printer =
-        Printer { json, exit: Exit::Done, answer: String::new(), calls: HashMap::new(), sandbox: None, warned: false };
+    let mut printer = Printer {
+        json,
+        exit: Exit::Done,
+        turn_ended: false,
+        answer: String::new(),
+        calls: HashMap::new(),
+        sandbox: None,
+        warned: false,
+    };
     let (mut signals, mut interrupted) = (Signals::new()?, false);
     loop {
         tokio::select! {
-            () = signals.stop(false), if !interrupted => {
-                interrupted = true;
-                commands.send(Command::Interrupt).await?;
-            }
-            event = events.recv() => match event {
-                Some(Event::Activity { activity: Activity::Idle } | Event::Draft { .. }) if interrupted => return Ok(Exit::Interrupted),
-                Some(Event::Activity { activity: Activity::Idle }) => return Ok(printer.exit),
-                Some(event) => printer.print(&event)?,
-                None => return Ok(Exit::Failed),
-            },
+                    () = signals.stop(false), if !interrupted => {
+                        interrupted = true;
+                        commands.send(Command::Interrupt).await?;
+                    }
+                    event = events.recv() => match event {
+                        Some(Event::Activity { activity: Activity::Idle } | Event::Draft { .. }) if interrupted => return Ok(Exit::Interrupted),
+                        Some(Event::Activity { activity: Activity::Idle }) => return Ok(printer.exit),
+                        Some(event) => match printer.print(&event) {
+        Err(error) if is_closed_pipe(&error) && json && !printer.turn_ended => {
+        say_aside(t!("cli.output_closed"));
+        return Ok(Exit::Interrupted);
         }
+        Err(error) if is_closed_pipe(&error) => return Ok(printer.exit),
+        printed => printed?,
+        },
+                        None => return Ok(Exit::Failed),
+                    },
+                }
     }
 }
 
 struct Printer {
     json: bool,
     exit: Exit,
+    turn_ended: bool,
     /// The newest reply's text; it is the answer unless more follows.
     answer: String,
     calls: HashMap<CallId, String>,
@@ -46,6 +61,7 @@ struct Printer {
 impl Printer {
     fn print(&mut self, event: &Event) -> Result<()> {
         if let Event::Entry(entry) = event {
+            self.turn_ended |= matches!(**entry, Entry::TurnEnded(_));
             self.exit = match &**entry {
                 Entry::Notice { level: Level::Error, .. } => Exit::Failed,
                 Entry::TurnEnded(ended) => match ended.reason {
@@ -101,6 +117,8 @@ impl Printer {
         let name = self.calls.remove(call).unwrap_or_default();
         let why = || match outcome.exit_code {
             Some(code) => format!("exit {code}"),
+            // A command ends its report with how it ended.
+            None if outcome.output.is_some() => outcome.text.lines().last().unwrap_or_default().to_owned(),
             None => outcome.text.lines().next().unwrap_or_default().to_owned(),
         };
         say_aside(&if outcome.state == CallState::Done {

@@ -44,13 +44,17 @@ pub fn main() -> ExitCode {
     };
     let exit = result.unwrap_or_else(|error| {
         // Whoever closed the pipe has read all that they wanted.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        if is_closed_pipe(&error) {
             return Exit::Done;
         }
         say_aside(&format!("codelite-tui: {error:#}"));
         if error.is::<BadUsage>() { Exit::BadUsage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
 /// A line on stdout, free of escape codes.

@@ -52,7 +52,7 @@ fn undo(settings: &Settings, yes: bool, redo: bool) -> Result<Exit> {
         return Ok(Exit::Done);
     };
     for item in &plan.items {
-        say(&format!("[{}] {}  {}", if item.selected { 'x' } else { ' ' }, item.path, describe_item(item)))?;
+        say(&format!("[{}] {}  {}", if item.selected { 'x' } else { ' ' }, item.path, describe_item(item, redo)))?;
     }
     if !yes && !plan.items.is_empty() && !confirm(t!("cli.undo_question"))? {
         return Ok(Exit::Failed);

@@ -82,6 +82,7 @@ pub enum Activity {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Status {
+    /// Empty until the first turn, or until a saved one is open.
     pub conversation: String,
     /// Empty until a model is set up.
     pub model: String,

@@ -47,7 +47,9 @@ impl WriteFile {
             true => ("Replaced", context.seen.open_unchanged(&self.path, true)?),
             false => ("Created", Document::from_bytes(Vec::new())?),
         };
-        let everything = Replacement { range: 0..document.text().len(), text: self.content.clone() };
+        let text =
+            self.content.strip_prefix('\u{feff}').filter(|_| document.has_bom()).unwrap_or(&self.content).to_owned();
+        let everything = Replacement { range: 0..document.text().len(), text };
         let name = context.display(&self.path);
         let lines = self.content.lines().count();
         let summary = format!("{verb} {name} ({lines} line{}).", if lines == 1 { "" } else { "s" });

@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
+use unicode_width::UnicodeWidthChar;
+
 use crate::config::Settings;
 
 const MAX_LINKS: u32 = 40;
@@ -99,7 +101,8 @@ fn existing_twin(folder: &Path, name: &OsStr) -> Option<PathBuf> {
 
 fn without_script_spaces(name: &str) -> String {
     let chars: Vec<char> = name.chars().collect();
+    let is_chinese = |c: char| c.width() == Some(2);
     let between_scripts =
-        |at: usize| at > 0 && chars.get(at + 1).is_some_and(|next| next.is_ascii() != chars[at - 1].is_ascii());
+        |at: usize| at > 0 && chars.get(at + 1).is_some_and(|&next| is_chinese(next) != is_chinese(chars[at - 1]));
     chars.iter().enumerate().filter(|&(at, &c)| c != ' ' || !between_scripts(at)).map(|(_, c)| c).collect()
 }

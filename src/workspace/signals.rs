@@ -9,8 +9,17 @@ mod system {
     pub struct Signals {
         interrupt: Signal,
         terminate: Signal,
-        hang_up: Signal,
+        /// Absent under `nohup`.
+        hang_up: Option<Signal>,
         quit: Signal,
+    }
+
+    fn is_ignored(signal: libc::c_int) -> bool {
+        // SAFETY: with no new action it only fills in `current`, for which all zeros is a valid value.
+        unsafe {
+            let mut current: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+        }
     }
 
     impl Signals {
@@ -18,7 +27,7 @@ mod system {
             Ok(Self {
                 interrupt: signal(SignalKind::interrupt())?,
                 terminate: signal(SignalKind::terminate())?,
-                hang_up: signal(SignalKind::hangup())?,
+                hang_up: (!is_ignored(libc::SIGHUP)).then(|| signal(SignalKind::hangup())).transpose()?,
                 quit: signal(SignalKind::quit())?,
             })
         }
@@ -28,7 +37,7 @@ mod system {
             loop {
                 tokio::select! {
                     _ = self.terminate.recv() => return,
-                    _ = self.hang_up.recv() => return,
+                    Some(()) = async { self.hang_up.as_mut()?.recv().await } => return,
                     _ = self.interrupt.recv() => {}
                     _ = self.quit.recv() => {}
                 }

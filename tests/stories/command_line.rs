@@ -72,7 +72,7 @@ fn hostile_surroundings_get_a_clear_message() {
     let shell = |script: &str| {
         project.shell(&format!("app() {{ {BINARY} {flags} \"$@\"; }}; {{ {script}; }} 2>&1 || echo \"status $?\""))
     };
-    assert_eq!(shell("app -p hi --json | true"), "");
+    assert_eq!(shell("app -p hi | true"), "");
     assert_has(shell("mkdir gone; cd gone; rmdir ../gone; app -p hi"), "cannot use . as a workspace folder");
     assert_has(shell("CODELITE_HOME=not-a-folder/store app -p hi"), "The conversation cannot be saved");
     assert_has(shell("yes | app -p hi"), "limited to 8 MiB");

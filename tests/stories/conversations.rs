@@ -24,7 +24,8 @@ fn long_worker(rounds: usize, summary: Scripted) -> Model {
         match round.fetch_add(1, std::sync::atomic::Ordering::Relaxed) {
             0 => says("Noted."),
             1 => calls("update_plan", json!({ "steps": [{ "text": "Port the parser", "status": "active" }] }))
-                .and(calls("write_file", json!({ "path": "parser.py", "content": "" }))),
+                .and(calls("write_file", json!({ "path": "parser.py", "content": "" })))
+                .and(calls("run_command", json!({ "command": "sleep 571.3", "background": true }))),
             n if n < rounds => says("这一步需要仔细分析。".repeat(40)).and(runs(format!("echo step {n}"))),
             _ => says("Finished."),
         }
@@ -38,12 +39,13 @@ fn in_one_long_turn_the_task_survives_a_summary_that_says_only_ok() {
     project.print(&model, "Never touch vendor/.", &["--context-window", "6000"]).succeeded();
     project.print(&model, "把解析器迁移到 Python 3", &["-c", "--context-window", "6000"]).succeeded();
     assert!(project.logged("summary").len() >= 2 && model.refusals().is_empty(), "{:?}", model.refusals());
-    for kept in ["Never touch vendor/.", "把解析器迁移到 Python 3", "Port the parser", "parser.py"] {
+    for kept in ["Never touch vendor/.", "把解析器迁移到 Python 3", "Port the parser", "parser.py", "job 1: sleep"]
+    {
         assert_has(last(&model).user_texts().concat(), kept);
     }
     assert_has(last(&model).system(), "Indent with tabs.");
     assert_eq!(last(&model).last_result(), "step 27\n[exit 0]");
-    assert_eq!(project.logged("call_ended").len(), 28);
+    assert_eq!(project.logged("call_ended").len(), 30);
 }
 
 #[test]
@@ -108,7 +110,7 @@ fn a_failed_summary_loses_nothing() {
     project.print(&model, "hello", &[]).succeeded();
     let printed = project.print(&model, "port it", &["-c", "--context-window", "6000"]).succeeded();
     assert_has(printed.stderr, "no summaries today");
-    assert_eq!(last(&model).results().len(), 14);
+    assert_eq!(last(&model).results().len(), 15);
 }
 
 #[test]

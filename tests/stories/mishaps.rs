@@ -98,8 +98,15 @@ fn the_set_up_keeps_a_configured_gateway_and_a_mistyped_address() {
     ));
     let mut terminal = Terminal::start(&project.command(&[]), 100, 30);
     terminal.wait_for("Choose a provider").paste("Another server").press(ENTER);
-    terminal.wait_for("Server address").paste("htp:/typo").press(ENTER).wait_for("is not a base URL").press(ENTER);
-    terminal.wait_for("Server address").wait_for("htp:/typo").press(ESC);
+    terminal.wait_for("Server address").paste("htp:/typo").press(ENTER).wait_for("is not a base URL");
+    terminal
+        .wait_for("Server address")
+        .wait_for("› htp:/typo")
+        .send("\x15")
+        .paste(&format!("{url}/nothing"))
+        .press(ENTER);
+    terminal.wait_for("API key").press(ENTER).wait_for("The check failed").paste("address").press(ENTER);
+    terminal.wait_for("Server address").wait_for("/nothing").press(ESC);
     terminal.wait_for("Choose a provider").paste("mine").press(ENTER);
     terminal.wait_for("API key").paste("sk-entered-7c1e9b2d").press(ENTER).wait_for("Choose a model");
     terminal.wait_for(model::NAME).press(ENTER).wait_until_gone("Choose a model");
@@ -179,4 +186,43 @@ fn a_slash_command_works_as_the_first_message_on_the_command_line() {
     let (project, model) = (Project::new(), Model::start([says("Written.")]));
     project.open(&model, &["/init"]).wait_for("Written.");
     assert_has(model.requests()[0].user_texts().concat(), "AGENTS.md");
+}
+
+#[test]
+fn moving_a_folder_with_a_repository_in_it_asks() {
+    let project = Project::new().file("lib/f", "");
+    project.shell("git init -q lib");
+    let told = project.told(&[], [runs("mv lib lib2")]);
+    assert_has(&told[0], "lib/.git");
+    assert!(project.exists("lib/f"));
+}
+
+#[test]
+fn a_rewritten_file_keeps_its_attributes_and_a_single_bom() {
+    let project = Project::new().file("a.csv", "\u{feff}old\n");
+    let has_attributes = xattr::set(project.path("a.csv"), "user.tag", b"kept").is_ok();
+    let write = calls("write_file", json!({ "path": "a.csv", "content": "\u{feff}new\n" }));
+    project.told(&[], [calls("read_file", json!({ "path": "a.csv" })), write]);
+    assert_eq!(project.read("a.csv"), "\u{feff}new\n");
+    assert!(!has_attributes || xattr::get(project.path("a.csv"), "user.tag").unwrap().unwrap() == b"kept");
+}
+
+#[test]
+fn a_task_that_a_closed_pipe_cuts_short_is_not_reported_as_done() {
+    let (project, model) = (Project::new(), Model::start([says("Hi")]));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = project.command_with(&model, &["-p", "go", "--json"]).stdout(writer).output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    assert_has(String::from_utf8_lossy(&output.stderr), "closed");
+}
+
+#[test]
+fn under_nohup_a_hang_up_does_not_stop_the_task() {
+    let (project, model) = (Project::new(), Model::start([runs("kill -HUP $PPID; sleep 0.1"), says("Still here.")]));
+    let program = project.command_with(&model, &["-p", "go", "--sandbox", "off", "--auto-approve"]);
+    let mut nohup = std::process::Command::new("nohup");
+    nohup.arg(program.get_program()).args(program.get_args()).current_dir(&project.root).stdin(Stdio::null());
+    nohup.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    assert_eq!(nohup.output().unwrap().stdout, b"Still here.\n");
 }

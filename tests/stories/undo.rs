@@ -178,3 +178,17 @@ fn without_a_checkpoint_commands_ask() {
     assert_eq!(project.read("file"), "old");
     assert_eq!(project.logged("call_ended")[0]["state"], "refused");
 }
+
+#[test]
+fn real_changes_come_before_ignored_output_and_the_model_hears_of_a_redo_as_one() {
+    let project = Project::new().file(".gitignore", "a-report/\n").file("z.txt", "old\n");
+    let model =
+        Model::start([runs("mkdir a-report; touch a-report/{1..9}; echo new > z.txt"), says("Done."), says("I see.")]);
+    let mut screen = project.open(&model, UNASKED);
+    finish_turn(&project, &mut screen, "measure it");
+    assert_eq!(project.logged("call_ended")[0]["changes"][0]["path"], "z.txt");
+    screen.submit("/undo").wait_for("Untick").wait_for("│ › measure it").answer(ENTER).wait_for("Restored:");
+    screen.submit("/redo").wait_for("change again").answer(ENTER).wait_for("Redone:");
+    finish_turn(&project, &mut screen, "and now?");
+    assert_has(model.requests()[2].user_texts().concat(), "took back their undo");
+}

@@ -39,9 +39,17 @@ impl Agent {
         anyhow::ensure!(self.link.attended, t!("agent.undo_needs_screen"));
         // With no items the files are back already, and restoring only notes that, so that the next undo goes further.
         if !plan.items.is_empty() {
-            let items =
-                plan.items.iter().map(|item| (Choice::new(&item.path, describe_item(item)), item.selected)).collect();
-            let dialog = Dialog::Checklist { title: title.to_owned(), note: t!("agent.undo_note").to_owned(), items };
+            let items = plan
+                .items
+                .iter()
+                .map(|item| (Choice::new(&item.path, describe_item(item, plan.is_redo)), item.selected))
+                .collect();
+            // Turns that changed no file are passed over, so this may be an earlier one than the user thinks.
+            let entries = self.conversation().entries();
+            let asked = prompts(&entries).find(|(_, prompt)| prompt.turn == plan.turn);
+            let note = asked.map(|(_, prompt)| format!("› {}\n", label(&prompt.text))).unwrap_or_default()
+                + t!("agent.undo_note");
+            let dialog = Dialog::Checklist { title: title.to_owned(), note, items };
             let Response::Checked(checked) = self.link.ask(dialog, cancel).await else { return Ok(false) };
             for (item, selected) in plan.items.iter_mut().zip(checked) {
                 item.selected = selected;
@@ -52,7 +60,12 @@ impl Agent {
         self.conversation().notice(level, describe_report(&report)).await;
         if !report.restored.is_empty() {
             let files = some_of(report.restored.iter().map(|change| change.path.clone()), ", ");
-            self.main_thread().note(format!("The user restored these files to an earlier state: {files}")).await;
+            let what = if report.is_redo {
+                "took back their undo, so the changes are in these files again"
+            } else {
+                "restored these files to an earlier state"
+            };
+            self.main_thread().note(format!("The user {what}: {files}")).await;
         }
         Ok(true)
     }
@@ -74,7 +87,7 @@ impl Agent {
             self.link.toast(Level::Info, t!("agent.nothing_to_rewind")).await;
             return Ok(());
         }
-        let label = |text: &str| text.lines().next().unwrap_or_default().chars().take(200).collect::<String>();
+
         let choices = starts
             .iter()
             .zip((1..=starts.len()).rev())
@@ -128,15 +141,20 @@ impl Agent {
     }
 }
 
+fn label(prompt: &str) -> String {
+    prompt.lines().next().unwrap_or_default().chars().take(200).collect()
+}
+
 fn turns_from(entries: &[Arc<Entry>], place: usize) -> Vec<String> {
     let mut turns: Vec<String> = prompts(&entries[place..]).map(|(_, prompt)| prompt.turn.clone()).collect();
     turns.dedup();
     turns
 }
 
-pub fn describe_item(item: &RestoreItem) -> String {
+pub fn describe_item(item: &RestoreItem, is_redo: bool) -> String {
     let action = match item.action {
         ChangeKind::Created => t!("agent.restore_bring_back"),
+        ChangeKind::Modified if is_redo => t!("agent.restore_again"),
         ChangeKind::Modified => t!("agent.restore_revert"),
         ChangeKind::Deleted => t!("agent.restore_remove"),
     };
@@ -150,6 +168,8 @@ pub fn describe_report(report: &RestoreReport) -> String {
     }
     let mut lines = vec![if restored.is_empty() {
         t!("agent.restored_nothing").to_owned()
+    } else if report.is_redo {
+        t!("agent.redone", files = restored)
     } else {
         t!("agent.restored", files = restored)
     }];

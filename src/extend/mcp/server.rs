@@ -130,10 +130,12 @@ async fn patiently<T, E: Into<anyhow::Error>>(request: impl Future<Output = Resu
 
 /// The innermost cause. The outer ones name Rust types, and a URL that may hold a token.
 pub fn cause(error: &anyhow::Error) -> String {
-    http::root_cause(match error.downcast_ref() {
+    let cause = http::root_cause(match error.downcast_ref() {
         Some(ClientInitializeError::TransportError { error, .. }) => &*error.error,
         _ => error.as_ref(),
-    })
+    });
+    // rmcp goes on to advise a call of its own API.
+    if cause.contains("with_max_line_length") { t!("extend.mcp_too_large").to_owned() } else { cause }
 }
 
 struct Client {

@@ -249,7 +249,8 @@ impl Walker<'_> {
                 Operands::Read | Operands::PatternThenRead => self.read(word),
                 Operands::LastWritten if index < last => self.read(word),
                 Operands::Written | Operands::LastWritten | Operands::PatternThenWritten => {
-                    self.write(word, entry.loses.is_none());
+                    // `mv` takes its sources away as `rm` does.
+                    self.write(word, entry.loses.is_none() && !(call.name == "mv" && index < last));
                 }
                 Operands::Unknown => self.mention(word),
             }

@@ -231,7 +231,8 @@ fn code_rows(source: &str, line: &Line, width: usize) -> Vec<Row> {
     }
     let number = line.number.map(|number| number.to_string()).unwrap_or_default();
     let first = [Run::new(format!("{number:>0$} ", line.digits), Ink::Muted), Run::new(format!("{sign} "), sign_ink)];
-    indent(&mut rows, &first, &[Run::blank(line.digits + 1), Run::new("↪ ", Ink::Muted)]);
+    let rest = [Run::blank(line.digits + 1), Run::new("↪ ", Ink::Muted)];
+    indent(&mut rows, if line.number.is_some() { &first } else { &rest }, &rest);
     rows.iter_mut().for_each(|row| tint(row, width, ground.into()));
     rows
 }

@@ -34,7 +34,12 @@ pub fn wrap(runs: &[Run], width: usize, breaks: Breaks) -> Vec<Row> {
         let fitting = rest.iter().take_while(|cell| (used += cell.width, used <= width).1).count().max(1);
         let mut end = fitting;
         if breaks == Breaks::Words && fitting < rest.len() {
-            end = (1..=fitting).rfind(|&at| may_break(&rest[at - 1], &rest[at])).unwrap_or(fitting);
+            let breaks_at = |at: &usize| *at == rest.len() || may_break(&rest[at - 1], &rest[*at]);
+            // A word that no row can hold gains nothing by starting one.
+            end = (1..=fitting)
+                .rfind(breaks_at)
+                .filter(|start| (start + 1..=rest.len().min(start + width + 1)).any(|at| breaks_at(&at)))
+                .unwrap_or(fitting);
         }
         rows.push(assemble(runs, &rest[..end]));
         rest = &rest[end..];
@@ -104,6 +109,7 @@ mod tests {
             assert_eq!(wrap_text(text, Style::new(), width).iter().map(text_of).collect::<Vec<_>>(), expected);
         };
         check("one two three", 7, &["one two", "three"]);
+        check("+ a/long/path", 5, &["+ a/l", "ong/p", "ath"]);
         check("abcdefgh", 3, &["abc", "def", "gh"]);
         check("你好世界，再见", 8, &["你好世", "界，再见"]);
         check("a👨‍👩‍👧e\u{301}", 2, &["a", "👨‍👩‍👧", "e\u{301}"]);

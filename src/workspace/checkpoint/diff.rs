@@ -16,7 +16,10 @@ impl Store {
     pub fn diff(&mut self, turns: &[String]) -> Result<String> {
         self.capture_open_steps()?;
         let mut diff = String::new();
-        for (path, changes) in self.ledger.history(&self.steps_of(turns)) {
+        let (mut history, is_ignored) =
+            (Vec::from_iter(self.ledger.history(&self.steps_of(turns))), self.layout.ignored());
+        history.sort_by_cached_key(|(path, _)| is_ignored(path));
+        for (path, changes) in history {
             for (before, after) in stretches(&changes).filter(|(before, after)| before != after) {
                 diff += &self.file_diff(path, before, after);
             }

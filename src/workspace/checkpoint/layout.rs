@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use ignore::gitignore::Gitignore;
+
 use super::Limits;
 use crate::config::Settings;
 use crate::workspace::paths::is_too_wide;
@@ -41,6 +43,12 @@ impl Layout {
 
     pub fn is_under(&self, path: &Path, root: &Path) -> bool {
         self.absolute(path).starts_with(self.absolute(root))
+    }
+
+    /// Tells what the working folder's `.gitignore` names. That is mostly output, which must not bury the real changes.
+    pub fn ignored(&self) -> impl Fn(&Path) -> bool {
+        let rules = Gitignore::new(self.settings.root().join(".gitignore")).0;
+        move |path| !path.has_root() && rules.matched_path_or_any_parents(path, false).is_ignore()
     }
 
     pub fn is_too_wide(&self) -> bool {

@@ -84,6 +84,9 @@ pub enum Target<'a> {
 pub struct RestorePlan {
     /// Empty when every file is already as it was; restoring then only marks the turn as undone.
     pub items: Vec<RestoreItem>,
+    pub is_redo: bool,
+    /// The oldest turn that it takes back; empty for a redo.
+    pub turn: String,
     steps: Vec<StepId>,
     reversals: Vec<plan::Reversal>,
 }
@@ -102,6 +105,7 @@ pub struct RestoreItem {
 
 #[derive(Debug, Default)]
 pub struct RestoreReport {
+    pub is_redo: bool,
     pub restored: Vec<FileChange>,
     /// Paths left as they are, each with a translated reason.
     pub kept: Vec<(String, String)>,

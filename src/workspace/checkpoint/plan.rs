@@ -11,6 +11,9 @@ use super::{RestoreItem, RestorePlan, Target};
 use crate::protocol::FileChange;
 use crate::t;
 
+/// Any order will do for these, which spares reading `.gitignore` after most calls.
+const FEW_CHANGES: usize = 5;
+
 /// What is behind one item of a plan, or behind a folder that goes with the items in it.
 pub struct Reversal {
     pub path: PathBuf,
@@ -55,7 +58,8 @@ impl Store {
             }
             reversals.push(reversal);
         }
-        Ok(Some(RestorePlan { items, steps, reversals }))
+        let turn = self.ledger.steps[&steps[0]].turn.clone();
+        Ok(Some(RestorePlan { items, is_redo: redo, turn, steps, reversals }))
     }
 
     pub fn capture_open_steps(&mut self) -> Result<()> {
@@ -122,7 +126,7 @@ impl Store {
         }
     }
 
-    /// What one step changed, as the tool log shows it.
+    /// What one step changed, as the tool log shows it: ignored files last.
     pub fn changes_of(&self, step: StepId) -> Vec<FileChange> {
         let history = self.ledger.history(&[step]);
         let net = history.iter().map(|(path, changes)| (*path, changes[0].before, changes[changes.len() - 1].after));
@@ -132,6 +136,10 @@ impl Store {
             if !goes_without_saying(path, before, after, net.peek().map(|next| next.0)) {
                 changes.push(describe(path, before, after));
             }
+        }
+        if changes.len() > FEW_CHANGES {
+            let is_ignored = self.layout.ignored();
+            changes.sort_by_cached_key(|change| is_ignored(Path::new(&change.path)));
         }
         changes
     }

@@ -15,7 +15,7 @@ impl Store {
     pub fn restore(&mut self, plan: RestorePlan) -> Result<RestoreReport> {
         let paths: Vec<_> = plan.reversals.iter().map(|reversal| reversal.path.clone()).collect();
         self.capture_paths(&paths)?;
-        let mut report = RestoreReport::default();
+        let mut report = RestoreReport { is_redo: plan.is_redo, ..RestoreReport::default() };
         let chosen = self.choose_reversals(&plan, &mut report);
         let redone = match plan.steps.first().and_then(|id| self.ledger.steps.get(id)) {
             Some(Step { kind: Kind::Undo(steps), .. }) => Some(steps.clone()),

@@ -64,6 +64,10 @@ impl Document {
         &self.bytes
     }
 
+    pub fn has_bom(&self) -> bool {
+        self.bom > 0
+    }
+
     pub fn encoding(&self) -> &'static Encoding {
         self.encoding
     }

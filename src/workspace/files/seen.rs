@@ -73,8 +73,8 @@ impl Seen {
     }
 
     /// Older results have left the context, so a whole file written now would be written from a summary of it.
-    pub fn fade(&self) {
-        for sighting in self.0.lock().unwrap().values_mut().filter(|sighting| !sighting.unsent) {
+    pub fn fade(&self, newest_stay: bool) {
+        for sighting in self.0.lock().unwrap().values_mut().filter(|sighting| !(newest_stay && sighting.unsent)) {
             (sighting.whole, sighting.ranges) = (false, Vec::new());
         }
     }

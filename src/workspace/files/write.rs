@@ -35,9 +35,21 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         use std::os::unix::fs::MetadataExt;
         // Only root may give a file away; for anyone else the owner is already right or cannot be helped.
         let _ = std::os::unix::fs::fchown(temporary.as_file(), Some(existing.uid()), Some(existing.gid()));
+        copy_attributes(path, temporary.as_file());
     }
     temporary.as_file().set_permissions(existing.permissions())?;
     temporary.as_file().sync_data()?;
     temporary.persist(path).map_err(|failure| failure.error)?;
     Ok(())
+}
+
+/// They hold access lists and security labels. One that we may not set cannot be helped.
+#[cfg(unix)]
+fn copy_attributes(from: &Path, to: &std::fs::File) {
+    use xattr::FileExt;
+    for name in xattr::list(from).into_iter().flatten() {
+        if let Ok(Some(value)) = xattr::get(from, &name) {
+            let _ = to.set_xattr(name, &value);
+        }
+    }
 }

@@ -11,7 +11,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, &str, &str, &str)| {
         2 => ["\u{feff}", text].concat().encode_utf16().flat_map(u16::to_le_bytes).collect(),
         _ => encoding_rs::GBK.encode(text).0.into_owned(),
     };
-    let Ok(document) = Document::from_bytes(bytes) else { return };
+    // Without any LF, a CR is the line end.
+let carriage_return = if text.contains('\n') { "" } else { "\n" };
+let Ok(document) = Document::from_bytes(bytes) else { return };
     let Ok(found) = matching::find(document.text(), old, new, all) else { return };
     let Ok(edited) = document.replaced(&found.replacements) else { return };
     let mut expected = document.text().to_owned();
@@ -19,6 +21,6 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, &str, &str, &str)| {
         expected.replace_range(replacement.range.clone(), &replacement.text);
     }
     let (edited, _) = document.encoding().decode_without_bom_handling(&edited);
-    let bare = |text: &str| text.replace(['\r', '\u{feff}'], "");
+    let bare = |text: &str| text.replace('\r', carriage_return).replace('\u{feff}', "");
     assert_eq!(bare(&edited), bare(&expected));
 });
