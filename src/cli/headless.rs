@@ -25,25 +25,25 @@ pub async fn run(commands: mpsc::Sender<Command>, events: &mut mpsc::Receiver<Ev
     };
     let (mut signals, mut interrupted) = (Signals::new()?, false);
     loop {
-        tokio::select! {
-                    () = signals.stop(false), if !interrupted => {
-                        interrupted = true;
-                        commands.send(Command::Interrupt).await?;
-                    }
-                    event = events.recv() => match event {
-                        Some(Event::Activity { activity: Activity::Idle } | Event::Draft { .. }) if interrupted => return Ok(Exit::Interrupted),
-                        Some(Event::Activity { activity: Activity::Idle }) => return Ok(printer.exit),
-                        Some(event) => match printer.print(&event) {
-        Err(error) if is_closed_pipe(&error) && json && !printer.turn_ended => {
-        say_aside(t!("cli.output_closed"));
-        return Ok(Exit::Interrupted);
+        let event = tokio::select! {
+            () = signals.stop(false), if !interrupted => {
+                interrupted = true;
+                commands.send(Command::Interrupt).await?;
+                continue;
+            }
+            event = events.recv() => event,
+        };
+        match event {
+            Some(Event::Activity { activity: Activity::Idle } | Event::Draft { .. }) if interrupted => {
+                return Ok(Exit::Interrupted);
+            }
+            Some(Event::Activity { activity: Activity::Idle }) => return Ok(printer.exit),
+            Some(event) => match printer.print(&event) {
+                Err(error) if is_closed_pipe(&error) => return Ok(printer.lost_its_reader()),
+                printed => printed?,
+            },
+            None => return Ok(Exit::Failed),
         }
-        Err(error) if is_closed_pipe(&error) => return Ok(printer.exit),
-        printed => printed?,
-        },
-                        None => return Ok(Exit::Failed),
-                    },
-                }
     }
 }
 
@@ -129,6 +129,15 @@ impl Printer {
         if let Some(hint) = &outcome.hint {
             say_aside(&format!("  {hint}"));
         }
+    }
+
+    /// A reader that leaves mid-turn stops the work, which must not pass for success.
+    fn lost_its_reader(&self) -> Exit {
+        if self.json && !self.turn_ended {
+            say_aside(t!("cli.output_closed"));
+            return Exit::Interrupted;
+        }
+        self.exit
     }
 
     /// There is no status bar to show it.
