@@ -308,6 +308,18 @@ fn only_folders_that_a_build_made_are_skipped() {
 }
 
 #[test]
+fn work_on_an_editable_install_is_covered() {
+    let folder = Folder::new(
+        "mkdir -p .venv/src/library plain/.venv; touch .venv/pyvenv.cfg plain/.venv/pyvenv.cfg
+         echo mine > .venv/src/library/patched.py",
+    );
+    assert!(!folder.store.can_restore(&folder.path("plain/.venv/pyvenv.cfg")));
+    folder.command("1", "rm -r .venv");
+    folder.undo();
+    assert_eq!(folder.read(".venv/src/library/patched.py"), "mine");
+}
+
+#[test]
 fn a_cache_neither_keeps_a_new_folder_nor_counts_as_lost() {
     let folder = Folder::new("mkdir -p old/__pycache__; touch old/a.py old/__pycache__/a.pyc");
     folder.command("1", "rm -r old; for name in new/inner used; do mkdir -p $name/__pycache__; touch $name/b.py; done");
